@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(ebb VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "A small, fast static-graph autodiff library")
+
+option(EBB_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(EBB_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(EBB_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
+                    $<$<BOOL:${EBB_WARNINGS_AS_ERRORS}>:-Werror>)
+
+add_subdirectory(src)
+if(EBB_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

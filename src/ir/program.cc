@@ -1,0 +1,85 @@
+#include "ir/program.h"
+
+#include <array>
+
+#include "tensor/access.h"
+#include "tensor/elements.h"
+#include "tensor/fail.h"
+
+namespace ebb::ir {
+
+bool Constant::operator==(const Constant& other) const {
+  return TensorAccess::identical(value, other.value);
+}
+
+bool Node::can_fail() const {
+  return is<Check>() || (is<Factorize>() && as<Factorize>()->mode != Factorize::Mode::kDeterminant);
+}
+
+int64_t Node::bytes() const { return is<Check>() ? 0 : size() * size_of(dtype); }
+
+std::string Node::name() const {
+  constexpr std::array kReductions{"sum", "prod", "max", "min", "argmax", "argmin"};
+  constexpr std::array kPrimitives{"input",  "constant", "iota",    "random",    "map",  "view",
+                                   "copy",   "gather",   "scatter", "reduce",    "scan", "sort",
+                                   "matmul", "conv",     "pool",    "factorize", "check"};
+  static_assert(kPrimitives.size() == std::variant_size_v<Primitive>);
+  if (const auto* map = as<Map>()) return std::string(info(map->opcode).name);
+  if (const auto* reduce = as<Reduce>()) {
+    return std::string("reduce_") + kReductions[static_cast<size_t>(reduce->reduction)];
+  }
+  return kPrimitives[primitive.index()];
+}
+
+Strided Program::window(Id id) const {
+  const Node& node = nodes[id];
+  const auto* view = node.as<View>();
+  return view != nullptr ? Strided{node.dims, view->strides, view->offset}
+                         : Strided::dense(node.dims);
+}
+
+void prune(Program& program) {
+  std::vector<bool> needed(program.nodes.size());
+  for (const Id id : program.results) needed[id] = true;
+  for (const Assignment& assignment : program.assignments) needed[assignment.value] = true;
+  for (Id id = program.size(); id-- > 0;) {
+    if (program[id].is<Check>()) needed[id] = true;
+    if (!needed[id]) continue;
+    for (const Id operand : program[id].operands) needed[operand] = true;
+  }
+
+  std::vector<Id> moved(program.nodes.size());
+  Id kept = 0;
+  for (Id id = 0; id < program.size(); ++id) {
+    if (!needed[id]) continue;
+    for (Id& operand : program.nodes[id].operands) operand = moved[operand];
+    if (kept != id) program.nodes[kept] = std::move(program.nodes[id]);
+    moved[id] = kept++;
+  }
+  program.nodes.resize(kept);
+  for (Id& id : program.results) id = moved[id];
+  for (Assignment& assignment : program.assignments) assignment.value = moved[assignment.value];
+}
+
+void fail_check(const Check& check, int32_t origin, const Tensor& values, int64_t index) {
+  std::string value = to_string(values.reshape({-1}).rows(index, index + 1).reshape({}));
+  value.erase(0, value.find(' ') + 1);  // The dtype and shape.
+  Dims position = values.shape().to_vector();
+  for (size_t axis = position.size(); axis-- > 0;) {
+    const int64_t size = position[axis];
+    position[axis] = index % size;
+    index /= size;
+  }
+
+  std::string message = check.message;
+  const auto fill = [&](std::string_view field, const std::string& text) {
+    if (const size_t at = message.rfind(field); at != std::string::npos) {
+      message.replace(at, field.size(), text);
+    }
+  };
+  fill("{value}", value);
+  fill("{index}", listed(position));
+  throw Failure(origin, message);
+}
+
+}  // namespace ebb::ir

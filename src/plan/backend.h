@@ -1,0 +1,48 @@
+// What a Session asks of a back end.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "ir/program.h"
+
+namespace ebb::plan {
+
+/// A run is given one table of addresses: these two, then each Input, then each result.
+enum Buffer : int32_t {
+  kAbsolute,  ///< Always null, so that an offset from it is an address.
+  kArena,     ///< Executable::arena_bytes() of working memory, aligned to kAlignment.
+  kFirstInput,
+};
+
+/// A Program made ready to run. Immutable, so several threads may run it at once.
+class Executable {
+ public:
+  virtual ~Executable() = default;
+
+  virtual int64_t arena_bytes() const = 0;
+  /// The most memory that a run works in, apart from its inputs and results.
+  virtual int64_t working_bytes() const = 0;
+
+  /// Inputs and results are dense, and aligned only to their elements. Writes every result and
+  /// assigned Input, or throws ir::Failure having changed no Input.
+  virtual void run(std::byte* const* buffers) const = 0;
+
+  /// One line for each kernel. `name` gives the operation that an origin stands for.
+  virtual std::string explain(const std::function<std::string(int32_t origin)>& name) const = 0;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+  /// `program` is pruned. The Executable must not outlive this Backend.
+  virtual std::unique_ptr<Executable> compile(ir::Program program) const = 0;
+};
+
+/// Computes one node from the values of its operands: how constants are folded.
+using Evaluator = Tensor (*)(const ir::Node& node, std::span<const Tensor> operands);
+
+}  // namespace ebb::plan

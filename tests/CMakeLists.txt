@@ -1,0 +1,30 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# What every test program links. Tests may include the library's internal headers.
+add_library(ebb_test_support INTERFACE)
+target_include_directories(ebb_test_support INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}
+                                                      ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(ebb_test_support INTERFACE ebb::ebb GTest::gmock GTest::gtest_main)
+
+# One program, NAME_test, from the *_test.cc files of a folder, with a ctest entry for each TEST.
+function(ebb_add_tests name folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cc)
+  if(sources)
+    add_executable(${name}_test ${sources})
+    target_link_libraries(${name}_test PRIVATE ebb_test_support ${ARGN})
+    gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${name})
+  endif()
+endfunction()
+
+ebb_add_tests(tensor tensor)
+ebb_add_tests(ir ir)
+ebb_add_tests(graph graph)
+ebb_add_tests(autodiff autodiff)
+ebb_add_tests(plan plan)
+ebb_add_tests(reference backends/reference)
+ebb_add_tests(simd backends/cpu/simd)
+ebb_add_tests(cpu backends/cpu)
+ebb_add_tests(session session)
+ebb_add_tests(train train)
+ebb_add_tests(io io)

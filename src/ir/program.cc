@@ -4,7 +4,6 @@
 
 #include "tensor/access.h"
 #include "tensor/elements.h"
-#include "tensor/fail.h"
 
 namespace ebb::ir {
 
@@ -59,27 +58,6 @@ void prune(Program& program) {
   program.nodes.resize(kept);
   for (Id& id : program.results) id = moved[id];
   for (Assignment& assignment : program.assignments) assignment.value = moved[assignment.value];
-}
-
-void fail_check(const Check& check, int32_t origin, const Tensor& values, int64_t index) {
-  std::string value = to_string(values.reshape({-1}).rows(index, index + 1).reshape({}));
-  value.erase(0, value.find(' ') + 1);  // The dtype and shape.
-  Dims position = values.shape().to_vector();
-  for (size_t axis = position.size(); axis-- > 0;) {
-    const int64_t size = position[axis];
-    position[axis] = index % size;
-    index /= size;
-  }
-
-  std::string message = check.message;
-  const auto fill = [&](std::string_view field, const std::string& text) {
-    if (const size_t at = message.rfind(field); at != std::string::npos) {
-      message.replace(at, field.size(), text);
-    }
-  };
-  fill("{value}", value);
-  fill("{index}", listed(position));
-  throw Failure(origin, message);
 }
 
 }  // namespace ebb::ir

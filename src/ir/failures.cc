@@ -1,0 +1,46 @@
+// The messages of the primitives that can fail.
+#include "ir/failures.h"
+
+#include "tensor/fail.h"
+
+namespace ebb::ir {
+namespace {
+
+// The position of element `index` in a row-major array.
+Dims unravel(int64_t index, const Dims& dims) {
+  Dims position(dims.size());
+  for (size_t axis = dims.size(); axis-- > 0; index /= dims[axis]) {
+    position[axis] = index % dims[axis];
+  }
+  return position;
+}
+
+}  // namespace
+
+void fail_check(const Check& check, int32_t origin, const Tensor& values, int64_t index) {
+  std::string value = to_string(values.reshape({-1}).rows(index, index + 1).reshape({}));
+  value.erase(0, value.find(' ') + 1);  // The dtype and shape.
+
+  std::string message = check.message;
+  const auto fill = [&](std::string_view field, const std::string& text) {
+    if (const size_t at = message.rfind(field); at != std::string::npos) {
+      message.replace(at, field.size(), text);
+    }
+  };
+  fill("{value}", value);
+  fill("{index}", listed(unravel(index, values.shape().to_vector())));
+  throw Failure(origin, message);
+}
+
+void fail_pivot(const Node& node, int64_t matrix, const BadPivot& pivot) {
+  const Dims position = unravel(matrix, Dims(node.dims.begin(), node.dims.end() - 2));
+  const std::string which =
+      position.empty() ? "the matrix" : fmt::format("matrix {} of the batch", listed(position));
+  const bool cholesky = node.as<Factorize>()->mode == Factorize::Mode::kCholesky;
+  // Adding 0 turns -0 into 0, whose sign would depend on the order of the arithmetic.
+  throw Failure(node.origin, fmt::format("{} is {}: pivot {} is {:g}.", which,
+                                         cholesky ? "not positive definite" : "singular",
+                                         pivot.index, pivot.value + 0.0));
+}
+
+}  // namespace ebb::ir

@@ -17,14 +17,19 @@ function(ebb_add_tests name folder)
   endif()
 endfunction()
 
+# Evaluating small programs, and running one kernel by itself.
+add_library(ebb_backend_harness STATIC EXCLUDE_FROM_ALL backends/values.cc
+                                                        backends/cpu/run_kernel.cc)
+target_link_libraries(ebb_backend_harness PUBLIC ebb_test_support)
+
 ebb_add_tests(tensor tensor)
 ebb_add_tests(ir ir)
 ebb_add_tests(graph graph)
 ebb_add_tests(autodiff autodiff)
 ebb_add_tests(plan plan)
-ebb_add_tests(reference backends/reference)
+ebb_add_tests(reference backends/reference ebb_backend_harness)
 ebb_add_tests(simd backends/cpu/simd)
-ebb_add_tests(cpu backends/cpu)
+ebb_add_tests(cpu backends/cpu ebb_backend_harness)
 ebb_add_tests(session session)
 ebb_add_tests(train train)
 ebb_add_tests(io io)

@@ -1,0 +1,19 @@
+// All of Ebb, apart from the Eigen views of "ebb/eigen.h".
+// Beside `using namespace std`, write ebb::rank, ebb::identity and ebb::stack.
+#pragma once
+
+#include "ebb/custom_op.h"
+#include "ebb/error.h"
+#include "ebb/gradient_checker.h"
+#include "ebb/gradient_registry.h"
+#include "ebb/gradients.h"
+#include "ebb/graph.h"
+#include "ebb/input.h"
+#include "ebb/ops/array.h"
+#include "ebb/ops/linalg.h"
+#include "ebb/ops/math.h"
+#include "ebb/ops/nn.h"
+#include "ebb/ops/random.h"
+#include "ebb/session.h"
+#include "ebb/tensor.h"
+#include "ebb/variable.h"

@@ -1,0 +1,36 @@
+// Products, factorizations and solves. The last two axes are the matrix; any before are a batch.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ebb/input.h"
+
+namespace ebb {
+
+struct MatMulOptions {
+  bool transpose_a = false, transpose_b = false;
+};
+/// MatMul for matrices; BatchMatMulV2, broadcasting the leading axes, for higher or unknown ranks.
+Output matmul(const Input& a, const Input& b, MatMulOptions options = {});
+/// Sums over `a_axes[i]` with `b_axes[i]`. The result has a's other axes, then b's.
+Output tensordot(const Output& a, const Output& b, const std::vector<int64_t>& a_axes,
+                 const std::vector<int64_t>& b_axes);
+/// NumPy's notation, such as "bij,bjk->bik", with "..." and any number of operands.
+Output einsum(const std::string& equation, const Outputs& operands);
+
+/// The lower-triangular L with L L' = matrix. It reads the lower triangle only, and its gradient
+/// is symmetric. A matrix that is not positive definite fails the run.
+Output cholesky(const Output& matrix);
+Output determinant(const Output& matrix);  ///< 0 for a singular matrix.
+
+// A singular matrix fails the run.
+Output inverse(const Output& matrix);
+Output solve(const Output& matrix, const Output& rhs);  ///< x with matrix x = rhs, [..., n, k].
+struct TriangularOptions {
+  bool lower = true;       ///< Which triangle is read.
+  bool transpose = false;  ///< Solves with the transpose of that triangle.
+};
+Output triangular_solve(const Output& matrix, const Output& rhs, TriangularOptions options = {});
+
+}  // namespace ebb

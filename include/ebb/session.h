@@ -1,0 +1,120 @@
+// Running a graph.
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ebb/graph.h"
+
+namespace ebb {
+
+namespace detail {
+class Caller;
+class SessionState;
+}  // namespace detail
+
+/// Any Output can be fed, unless a shape was inferred from its value. The dtype must match, but a
+/// scalar is converted: floats round, integers must be exact.
+struct Feed {
+  Output output;
+  Tensor value;
+};
+using Feeds = std::vector<Feed>;
+
+/// What a run is asked for.
+class Fetch {
+ public:
+  Fetch(const Output& output) : what_(output) {}
+  Fetch(const Operation& op) : what_(op) {}  ///< Runs it and gives an empty Tensor.
+  /// "x:1"; or "x", which is "x:0" unless the operation has no outputs.
+  Fetch(const char* name) : what_(std::string(name != nullptr ? name : "")) {}
+  Fetch(std::string name) : what_(std::move(name)) {}
+
+ private:
+  friend class detail::SessionState;
+  std::variant<Output, Operation, std::string> what_;
+};
+
+enum class Backend {
+  kCpu,        ///< Fused, vectorised and threaded.
+  kReference,  ///< One primitive at a time on Eigen tensors, with no rewriting or buffer reuse.
+  kCuda,       ///< Not built yet: asking for it throws kUnavailable.
+};
+
+struct SessionOptions {
+  Backend backend = Backend::kCpu;
+  int threads = 0;              ///< 0: the cores this process may use. Never changes a result.
+  uint64_t seed = 0;            ///< Fixes every random draw.
+  bool soft_placement = false;  ///< Run on the CPU what is placed on a missing device.
+  bool check_numerics = false;  ///< Throw at the first op to give NaN or infinity, naming it.
+  int64_t memory_limit = 0;     ///< Bytes that a run may need; 0 is the machine's memory.
+};
+
+/// A run whose feeds and fetches are settled, for one thread at a time. It keeps its Session's
+/// state alive.
+///
+///     ebb::Callable step = session.prepare({x, y}, {loss, train});
+///     float now = step(images, labels)[0].item<float>();
+///
+/// With shapes it has seen, a call allocates nothing, unless the caller still holds an earlier
+/// result, the plan has left the Session's cache, or the graph has strings, custom ops or shapes
+/// that depend on computed values.
+class Callable {
+ public:
+  Callable(Callable&& other) noexcept;
+  Callable& operator=(Callable&& other) noexcept;
+  ~Callable();
+
+  /// One value for each feed; one result for each fetch. The span lasts until the next call, to
+  /// which it may be fed; a Tensor copied out of it keeps its value for good.
+  template <std::convertible_to<Tensor>... Values>
+  std::span<const Tensor> operator()(const Values&... feeds) {
+    const std::array<Tensor, sizeof...(Values)> tensors{Tensor(feeds)...};
+    return run(tensors);
+  }
+  std::span<const Tensor> run(std::span<const Tensor> feeds);
+
+  std::string explain() const;  ///< The last plan used: kernels, the ops in each, memory.
+
+ private:
+  friend class Session;
+  explicit Callable(std::unique_ptr<detail::Caller> caller);
+
+  std::unique_ptr<detail::Caller> caller_;
+};
+
+/// Holds variables and plans. Safe to run from several threads; the graph may grow between runs.
+///
+/// A run computes only what its fetches need, given its feeds. The first run with each set of feed
+/// shapes makes a plan, which later ones reuse. A run that throws changes no variable.
+class Session {
+ public:
+  explicit Session(const Graph& graph, const SessionOptions& options = {});
+  Session(Session&& other) noexcept;
+  Session& operator=(Session&& other) noexcept;
+  ~Session();
+
+  /// Initializes the variables that have no value yet. `feeds` serve their initial values.
+  void initialize(const Feeds& feeds = {});
+
+  Tensor run(const Fetch& fetch, const Feeds& feeds = {});
+  std::vector<Tensor> run(std::initializer_list<Fetch> fetches, const Feeds& feeds = {});
+  std::vector<Tensor> run(const std::vector<Fetch>& fetches, const Feeds& feeds = {});
+  std::vector<Tensor> run(const Outputs& fetches, const Feeds& feeds = {});
+
+  /// Does once the work that each run() repeats. Throws if a placeholder would go unfed.
+  Callable prepare(const Outputs& feeds, const std::vector<Fetch>& fetches);
+
+ private:
+  friend struct detail::Access;
+  std::shared_ptr<detail::SessionState> state_;
+};
+
+}  // namespace ebb

@@ -1,0 +1,136 @@
+// Graph: adding by type name, looking up, and scopes.
+#include <algorithm>
+#include <charconv>
+
+#include "graph/emit.h"
+#include "graph/node.h"
+#include "graph/registry.h"
+#include "tensor/fail.h"
+
+namespace ebb {
+namespace {
+
+Node& member(const Graph& graph, const Operation& op, std::string_view scope) {
+  Node& node = Access::node(op);
+  if (node.graph != &Access::state(graph))
+    fail("{}: {} is from another graph.", scope, node.label());
+  return node;
+}
+
+void sort_unique(std::vector<Node*>& nodes) {
+  std::sort(nodes.begin(), nodes.end(), [](const Node* a, const Node* b) { return a->id < b->id; });
+  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+}
+
+}  // namespace
+
+Graph::Graph() : state_(std::make_shared<GraphState>()) {}
+
+Graph Graph::eager() {
+  fail(Error::Code::kUnimplemented, "Eager graphs are not built yet. Use Graph() and a Session.");
+}
+
+Graph Graph::eager(const SessionOptions& /*options*/) { return eager(); }
+
+Operation Graph::add(std::string_view type, const Outputs& inputs, const Attrs& attrs,
+                     const std::string& name) const {
+  return add_op(*this, find_op(type), inputs, attrs, name);
+}
+
+Operation Graph::operation(std::string_view name) const {
+  const std::scoped_lock lock(state_->mutex);
+  Node* node = state_->names.find(name);
+  if (node == nullptr)
+    fail(Error::Code::kNotFound, "The graph has no operation named \"{}\".", name);
+  return Access::operation(*node);
+}
+
+Output Graph::output(std::string_view name) const {
+  const size_t colon = name.find(':');
+  int index = 0;
+  if (colon != std::string_view::npos) {
+    const char* end = name.data() + name.size();
+    const std::from_chars_result parsed = std::from_chars(name.data() + colon + 1, end, index);
+    if (parsed.ec != std::errc() || parsed.ptr != end) {
+      fail("\"{}\" is not the name of an output, such as \"x\" or \"x:1\".", name);
+    }
+  }
+  return operation(name.substr(0, colon)).output(index);
+}
+
+std::vector<Operation> Graph::operations() const {
+  const std::scoped_lock lock(state_->mutex);
+  std::vector<Operation> ops;
+  ops.reserve(state_->nodes.size());
+  for (const auto& node : state_->nodes) ops.push_back(Access::operation(*node));
+  return ops;
+}
+
+std::shared_ptr<const Context> GraphState::context() const {
+  static const auto kOutermost = std::make_shared<const Context>();
+  const auto found = scopes.find(std::this_thread::get_id());
+  return found == scopes.end() ? kOutermost : found->second.back();
+}
+
+Context Access::context(const Graph& graph) {
+  const std::scoped_lock lock(graph.state_->mutex);
+  return *graph.state_->context();
+}
+
+Scope Access::enter(const Graph& graph, Context context) {
+  return {graph.state_, std::make_shared<const Context>(std::move(context))};
+}
+
+Scope::Scope(std::shared_ptr<GraphState> graph, std::shared_ptr<const Context> context)
+    : graph_(std::move(graph)), context_(std::move(context)), thread_(std::this_thread::get_id()) {
+  const std::scoped_lock lock(graph_->mutex);
+  graph_->scopes[thread_].push_back(context_);
+}
+
+Scope::~Scope() {
+  const std::scoped_lock lock(graph_->mutex);
+  const auto stack = graph_->scopes.find(thread_);
+  std::erase(stack->second, context_);
+  if (stack->second.empty()) graph_->scopes.erase(stack);
+}
+
+Scope Graph::name_scope(const std::string& name) const {
+  detail::check_name(name);
+  Context context = Access::context(*this);
+  context.name_prefix += name.ends_with('/') ? name : name + '/';
+  return Access::enter(*this, std::move(context));
+}
+
+Scope Graph::device(const std::string& device) const {
+  Context context = Access::context(*this);
+  context.device = device.empty() ? DeviceName() : DeviceName::parse(device).within(context.device);
+  return Access::enter(*this, std::move(context));
+}
+
+Scope Graph::colocate_with(const Operation& op) const {
+  Node& node = member(*this, op, "colocate_with");
+  const std::vector<Node*>& leaders = node.context->colocated;
+  Context context = Access::context(*this);
+  context.device = node.context->device;
+  context.colocated.insert(context.colocated.end(), leaders.begin(), leaders.end());
+  if (leaders.empty()) context.colocated.push_back(&node);
+  sort_unique(context.colocated);
+  return Access::enter(*this, std::move(context));
+}
+
+Scope Graph::control_dependencies(const std::vector<Operation>& ops) const {
+  Context context = Access::context(*this);
+  for (const Operation& op : ops)
+    context.controls.push_back(&member(*this, op, "control_dependencies"));
+  sort_unique(context.controls);
+  return Access::enter(*this, std::move(context));
+}
+
+Scope Graph::override_gradient(const std::string& type, const std::string& registered_name) const {
+  find_op(type);  // A misspelt type would silently override nothing.
+  Context context = Access::context(*this);
+  context.gradient_overrides[type] = registered_name;
+  return Access::enter(*this, std::move(context));
+}
+
+}  // namespace ebb

@@ -1,0 +1,66 @@
+// Adding part of a graph again, on other inputs.
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <unordered_set>
+
+#include "graph/emit.h"
+#include "graph/node.h"
+
+namespace ebb {
+
+Outputs rebuild(const Outputs& roots, const std::vector<std::pair<Output, Output>>& replacements) {
+  if (roots.empty()) return {};
+  const Graph graph = roots[0].graph();
+  const Transaction transaction(graph);
+  std::map<Edge, Output> replaced;
+  int32_t earliest = std::numeric_limits<int32_t>::max();
+  for (const auto& [from, to] : replacements) {
+    replaced[Access::edge(from)] = to;
+    earliest = std::min(earliest, Access::edge(from).node->id);
+  }
+
+  // Nothing older than the first replaced operation can depend on it.
+  std::vector<Node*> between;
+  std::unordered_set<Node*> seen;
+  const auto visit = [&](Edge edge) {
+    if (edge.node->id > earliest && !replaced.contains(edge) && seen.insert(edge.node).second) {
+      between.push_back(edge.node);
+    }
+  };
+  for (const Output& root : roots) visit(Access::edge(root));
+  for (size_t i = 0; i < between.size(); ++i) {
+    for (const Edge input : between[i]->inputs) visit(input);
+  }
+  std::sort(between.begin(), between.end(), [](Node* a, Node* b) { return a->id < b->id; });
+
+  const auto current = [&](Edge edge) {
+    const auto found = replaced.find(edge);
+    return found == replaced.end() ? Access::output(edge) : found->second;
+  };
+  for (Node* node : between) {
+    // An operation on a variable names it, rather than reading its value.
+    const bool names_variable = node->role() == Role::kAssign || node->role() == Role::kRead;
+    Outputs inputs;
+    bool changed = false;
+    for (const Edge input : node->inputs) {
+      inputs.push_back(names_variable && inputs.empty() ? Access::output(input) : current(input));
+      changed |= Access::edge(inputs.back()) != input;
+    }
+    if (!changed) continue;
+
+    Context context = Access::context(graph);
+    context.gradient_overrides = node->context->gradient_overrides;
+    const Scope scope = Access::enter(graph, std::move(context));
+    const Operation copy =
+        add_op(graph, *node->def, inputs, {node->attrs.begin(), node->attrs.end()});
+    for (const Output& output : copy.outputs())
+      replaced.try_emplace({node, output.index()}, output);
+  }
+
+  Outputs results;
+  for (const Output& root : roots) results.push_back(current(Access::edge(root)));
+  return results;
+}
+
+}  // namespace ebb

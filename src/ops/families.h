@@ -1,0 +1,31 @@
+// The families of built-in ops. Each is defined in the file of its name.
+#pragma once
+
+#include "graph/registry.h"
+
+namespace ebb::ops {
+
+OpDefs sources();
+OpDefs variables();
+OpDefs basic();
+OpDefs unary();
+OpDefs binary();
+OpDefs activations();
+OpDefs reductions();
+OpDefs scans();
+OpDefs losses();
+OpDefs normalization();
+OpDefs random();
+OpDefs reshaping();
+OpDefs layout();
+OpDefs joining();
+OpDefs slicing();
+OpDefs gathering();
+OpDefs products();
+OpDefs einsum();
+OpDefs factorizations();
+OpDefs convolution();
+OpDefs pooling();
+OpDefs derivatives();
+
+}  // namespace ebb::ops

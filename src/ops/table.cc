@@ -1,0 +1,20 @@
+// The table of built-in ops.
+#include "ops/families.h"
+
+namespace ebb {
+
+OpDefs builtin_ops() {
+  using namespace ops;
+  OpDefs all;
+  for (const auto family :
+       {sources,        variables,   basic,   unary,         binary,   activations,
+        reductions,     scans,       losses,  normalization, random,   reshaping,
+        layout,         joining,     slicing, gathering,     products, einsum,
+        factorizations, convolution, pooling, derivatives}) {
+    const OpDefs defs = family();
+    all.insert(all.end(), defs.begin(), defs.end());
+  }
+  return all;
+}
+
+}  // namespace ebb

@@ -33,3 +33,6 @@ ebb_add_tests(cpu backends/cpu ebb_backend_harness)
 ebb_add_tests(session session)
 ebb_add_tests(train train)
 ebb_add_tests(io io)
+ebb_add_tests(acceptance acceptance)
+
+add_subdirectory(conformance)

@@ -1,0 +1,18 @@
+find_package(nlohmann_json REQUIRED)
+
+add_executable(replay replay.cc)
+target_link_libraries(replay PRIVATE ebb::ebb nlohmann_json::nlohmann_json)
+
+file(GLOB case_files CONFIGURE_DEPENDS cases/*.jsonl)
+foreach(file IN LISTS case_files)
+  cmake_path(GET file STEM family)
+  add_test(NAME conformance.${family}.reference COMMAND replay --backend reference ${file})
+  # EBB_MAX_ISA is a cap, so a machine that lacks an instruction set repeats its best one.
+  foreach(isa baseline sse4 avx2 avx512)
+    add_test(NAME conformance.${family}.${isa} COMMAND replay --backend cpu ${file})
+    set_tests_properties(conformance.${family}.${isa} PROPERTIES ENVIRONMENT EBB_MAX_ISA=${isa})
+  endforeach()
+endforeach()
+
+get_directory_property(all_tests TESTS)
+set_tests_properties(${all_tests} PROPERTIES LABELS conformance)

@@ -36,3 +36,4 @@ ebb_add_tests(io io)
 ebb_add_tests(acceptance acceptance)
 
 add_subdirectory(conformance)
+include(bench/products.cmake)

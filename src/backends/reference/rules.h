@@ -6,7 +6,7 @@
 
 #include "ir/program.h"
 #include "tensor/access.h"
-#include "tensor/elements.h"
+#include "tensor/arithmetic.h"
 
 namespace ebb::reference {
 
@@ -51,18 +51,6 @@ T* write(Tensor& tensor) {
 
 inline Tensor uninitialized(const ir::Node& node) {
   return TensorAccess::uninitialized(node.dtype, node.dims);
-}
-
-/// Calls `f(T{})` with the C++ type of a dtype that is neither a half nor string.
-template <class F>
-void with_arithmetic_type(DType dtype, const F& f) {
-  with_type(dtype, [&]<class T>(T zero) {
-    if constexpr (kIsHalf<T>) {
-      fail("There is no arithmetic on {}.", dtype);
-    } else {
-      f(zero);
-    }
-  });
 }
 
 }  // namespace ebb::reference

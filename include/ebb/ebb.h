@@ -9,6 +9,7 @@
 #include "ebb/gradients.h"
 #include "ebb/graph.h"
 #include "ebb/input.h"
+#include "ebb/io.h"
 #include "ebb/ops/array.h"
 #include "ebb/ops/linalg.h"
 #include "ebb/ops/math.h"

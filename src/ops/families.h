@@ -12,6 +12,7 @@ OpDefs unary();
 OpDefs binary();
 OpDefs activations();
 OpDefs reductions();
+OpDefs ranking();
 OpDefs scans();
 OpDefs losses();
 OpDefs normalization();

@@ -37,3 +37,4 @@ ebb_add_tests(acceptance acceptance)
 
 add_subdirectory(conformance)
 include(bench/products.cmake)
+add_subdirectory(ops)

@@ -1,0 +1,11 @@
+file(GLOB families CONFIGURE_DEPENDS *_test.cc)
+add_executable(ops_test rows.cc row_runner.cc row_tensors.cc ${families})
+target_link_libraries(ops_test PRIVATE ebb_test_support)
+
+# Tables of rows run once, and optimising them takes far longer than it could save.
+target_compile_options(ops_test PRIVATE -O0)
+
+gtest_discover_tests(ops_test DISCOVERY_MODE PRE_TEST TEST_FILTER "Gradients.*"
+                     PROPERTIES LABELS gradients)
+gtest_discover_tests(ops_test DISCOVERY_MODE PRE_TEST TEST_FILTER "-Gradients.*"
+                     PROPERTIES LABELS ops)

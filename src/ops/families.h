@@ -27,6 +27,5 @@ OpDefs einsum();
 OpDefs factorizations();
 OpDefs convolution();
 OpDefs pooling();
-OpDefs derivatives();
 
 }  // namespace ebb::ops

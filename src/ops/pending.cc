@@ -22,6 +22,5 @@ namespace ebb::ops {
 [[gnu::weak]] OpDefs factorizations() { return {}; }
 [[gnu::weak]] OpDefs convolution() { return {}; }
 [[gnu::weak]] OpDefs pooling() { return {}; }
-[[gnu::weak]] OpDefs derivatives() { return {}; }
 
 }  // namespace ebb::ops

@@ -10,7 +10,7 @@ OpDefs builtin_ops() {
        {sources,    variables,      basic,       unary,   binary,        activations,
         reductions, ranking,        scans,       losses,  normalization, random,
         reshaping,  layout,         joining,     slicing, gathering,     products,
-        einsum,     factorizations, convolution, pooling, derivatives}) {
+        einsum,     factorizations, convolution, pooling}) {
     const OpDefs defs = family();
     all.insert(all.end(), defs.begin(), defs.end());
   }

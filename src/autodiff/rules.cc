@@ -1,0 +1,53 @@
+#include "autodiff/rules.h"
+
+#include "autodiff/custom_gradient.h"
+#include "ebb/ops/array.h"
+#include "tensor/fail.h"
+
+namespace ebb::autodiff {
+namespace {
+
+std::string_view rule_name(const Node& node) {
+  const auto& overrides = node.context->gradient_overrides;
+  const auto found = overrides.find(node.def->type);
+  return found == overrides.end() ? node.def->type : found->second;
+}
+
+Gradients apply_registered_rule(Node& node, Gradients dys) {
+  const GradientFunction function = find_gradient(rule_name(node));
+  for (int i = 0; i < std::ssize(dys); ++i) {
+    if (!dys[i] && is_floating(node.outputs[i].dtype)) {
+      dys[i] = zeros_like(Access::output({&node, i}));
+    }
+  }
+  return function(Access::operation(node), dys);
+}
+
+}  // namespace
+
+bool has_builtin_rule(const Node& node) {
+  const GradientRule& rule = node.def->gradient;
+  return (rule.single != nullptr || rule.several != nullptr) && rule_name(node) == node.def->type &&
+         !has_custom_gradient(node);
+}
+
+bool may_pass_gradient(const Node& node, int input) {
+  if (has_custom_gradient(node)) return custom_gradient_reaches(node, input);
+  return node.def->gradient.several != no_gradient || !has_builtin_rule(node);
+}
+
+Gradients apply_rule(Node& node, Gradients dys) {
+  try {
+    Gradients dxs = has_custom_gradient(node) ? apply_custom_gradient(node, dys)
+                                              : apply_registered_rule(node, std::move(dys));
+    if (dxs.size() != node.inputs.size()) {
+      fail("Its gradient function must give one entry for each of its {} inputs, but gave {}.",
+           node.inputs.size(), dxs.size());
+    }
+    return dxs;
+  } catch (const Error& error) {
+    fail(error.code(), "Cannot differentiate {}. {}", node.label(), error.what());
+  }
+}
+
+}  // namespace ebb::autodiff

@@ -33,8 +33,8 @@ struct Arithmetic {
   static HWY_INLINE V round(V a) { return with_sign_of(a, hn::Round(a)); }
 
   static HWY_INLINE V sign(V a) {
-    const V unit = hn::IfThenZeroElse(is_zero(a), hn::CopySignToAbs(splat<V>(1), a));
-    return hn::IfThenElse(hn::IsNaN(a), a, unit);
+    const MaskOf<V> nonzero = hn::Gt(magnitude(a), splat<V>(0));  // False for NaN too.
+    return hn::IfThenElse(nonzero, hn::CopySignToAbs(splat<V>(1), a), a);
   }
 
  private:

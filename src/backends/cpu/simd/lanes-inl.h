@@ -16,7 +16,7 @@
 
 // Highway's targets in plain C++, for processors that it has no instructions for.
 #define EBB_EMULATED_LANES (HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128)
-#define EBB_MASKED_MEMORY (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3)
+#define EBB_AVX512 (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3)
 
 HWY_BEFORE_NAMESPACE();
 namespace ebb::cpu::HWY_NAMESPACE {
@@ -63,7 +63,7 @@ HWY_INLINE void store_lanes(hn::Vec<D> v, D d, hn::TFromD<D>* to, AllLanes) {
 template <class D>
 HWY_INLINE hn::Vec<D> load_part(D d, [[maybe_unused]] const hn::TFromD<D>* from,
                                 [[maybe_unused]] size_t count) {
-#if EBB_MASKED_MEMORY
+#if EBB_AVX512
   return hn::MaskedLoad(hn::FirstN(d, count), d, from);
 #else
   // Piece by piece: elsewhere, masked moves are slow or touch the whole vector.
@@ -83,7 +83,7 @@ HWY_INLINE hn::Vec<D> load_part(D d, [[maybe_unused]] const hn::TFromD<D>* from,
 template <class D>
 HWY_INLINE void store_part([[maybe_unused]] hn::Vec<D> v, [[maybe_unused]] D d,
                            [[maybe_unused]] hn::TFromD<D>* to, [[maybe_unused]] size_t count) {
-#if EBB_MASKED_MEMORY
+#if EBB_AVX512
   hn::BlendedStore(v, hn::FirstN(d, count), d, to);
 #elif HWY_TARGET != HWY_SCALAR
   if constexpr (constexpr size_t kHalf = kLanesOf<D> / 2; kHalf > 0) {

@@ -16,7 +16,7 @@ HWY_BEFORE_NAMESPACE();
 namespace ebb::cpu::HWY_NAMESPACE {
 
 /// The same lanes, as a mask for another type.
-#if EBB_MASKED_MEMORY
+#if EBB_AVX512
 template <class To, class From>
 HWY_INLINE hn::Mask<To> recast_mask(To to, From from, hn::Mask<From> mask) {
   uint8_t bits[8] = {};  // Compiles to nothing: a mask is already a bit for each lane.
@@ -45,7 +45,7 @@ HWY_INLINE Like<uint8_t, hn::Vec<D>> bools_of_mask([[maybe_unused]] D d, hn::Mas
   if constexpr (sizeof(hn::TFromD<D>) == 1) {
     return hn::IfThenElseZero(mask, hn::Set(bytes, 1));
   } else {
-#if EBB_MASKED_MEMORY
+#if EBB_AVX512
     return hn::IfThenElseZero(recast_mask(bytes, d, mask), hn::Set(bytes, 1));
 #else
     const hn::RebindToUnsigned<D> bits;

@@ -136,60 +136,43 @@ MapLoop floor_mod_loop() {
   });
 }
 
-template <class T>
-MapLoop plain_float_loop(Opcode opcode) {
+MapLoop plain_double_loop(Opcode opcode) {
+  using T = double;
   switch (opcode) {
     case Opcode::kFloorMod:
       return floor_mod_loop<T>();
     case Opcode::kPow:
-      return each<T>([](double a, double b) { return std::pow(a, b); });
-    case Opcode::kExp:
-      return each<T>([](double a) { return std::exp(a); });
-    case Opcode::kExpm1:
-      return each<T>([](double a) { return std::expm1(a); });
-    case Opcode::kLog:
-      return each<T>([](double a) { return std::log(a); });
-    case Opcode::kLog1p:
-      return each<T>([](double a) { return std::log1p(a); });
-    case Opcode::kSin:
-      return each<T>([](double a) { return std::sin(a); });
-    case Opcode::kCos:
-      return each<T>([](double a) { return std::cos(a); });
-    case Opcode::kTanh:
-      return each<T>([](double a) { return std::tanh(a); });
-    case Opcode::kSigmoid:
-      return each<T>(
-          [](double a) { return std::exp(std::min(a, 0.0)) / (1 + std::exp(-std::abs(a))); });
+      return each<T>([](T a, T b) { return std::pow(a, b); });
     case Opcode::kTan:
-      return each<T>([](double a) { return std::tan(a); });
+      return each<T>([](T a) { return std::tan(a); });
     case Opcode::kAsin:
-      return each<T>([](double a) { return std::asin(a); });
+      return each<T>([](T a) { return std::asin(a); });
     case Opcode::kAcos:
-      return each<T>([](double a) { return std::acos(a); });
+      return each<T>([](T a) { return std::acos(a); });
     case Opcode::kAtan:
-      return each<T>([](double a) { return std::atan(a); });
+      return each<T>([](T a) { return std::atan(a); });
     case Opcode::kAtan2:
-      return each<T>([](double a, double b) { return std::atan2(a, b); });
+      return each<T>([](T a, T b) { return std::atan2(a, b); });
     case Opcode::kSinh:
-      return each<T>([](double a) { return std::sinh(a); });
+      return each<T>([](T a) { return std::sinh(a); });
     case Opcode::kCosh:
-      return each<T>([](double a) { return std::cosh(a); });
+      return each<T>([](T a) { return std::cosh(a); });
     case Opcode::kAsinh:
-      return each<T>([](double a) { return std::asinh(a); });
+      return each<T>([](T a) { return std::asinh(a); });
     case Opcode::kAcosh:
-      return each<T>([](double a) { return std::acosh(a); });
+      return each<T>([](T a) { return std::acosh(a); });
     case Opcode::kAtanh:
-      return each<T>([](double a) { return std::atanh(a); });
+      return each<T>([](T a) { return std::atanh(a); });
     case Opcode::kErf:
-      return each<T>([](double a) { return std::erf(a); });
+      return each<T>([](T a) { return std::erf(a); });
     case Opcode::kErfc:
-      return each<T>([](double a) { return std::erfc(a); });
+      return each<T>([](T a) { return std::erfc(a); });
     case Opcode::kLgamma:
-      return each<T>([](double a) { return log_gamma(a); });
+      return each<T>([](T a) { return log_gamma(a); });
     case Opcode::kDigamma:
-      return each<T>([](double a) { return digamma(a); });
+      return each<T>([](T a) { return digamma(a); });
     case Opcode::kPolygamma:
-      return each<T>([](double a, double b) { return polygamma(a, b); });
+      return each<T>([](T a, T b) { return polygamma(a, b); });
     default:
       return nullptr;
   }
@@ -204,9 +187,9 @@ MapLoop find_plain_loop(const MapForm& form) {
   if (is_half(form.dtype)) return form.opcode == Opcode::kSelect ? select_halves : nullptr;
   switch (form.dtype) {
     case DType::kFloat32:
-      return plain_float_loop<float>(form.opcode);
+      return form.opcode == Opcode::kFloorMod ? floor_mod_loop<float>() : nullptr;
     case DType::kFloat64:
-      return plain_float_loop<double>(form.opcode);
+      return plain_double_loop(form.opcode);
     case DType::kInt32:
       return plain_integer_loop<int32_t>(form.opcode);
     case DType::kInt64:

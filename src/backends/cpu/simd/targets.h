@@ -10,6 +10,8 @@
 #define HWY_DISABLED_TARGETS \
   ~(HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_BASELINE_SCALAR | HWY_BASELINE_TARGETS)
 #else
+// Vectors must have a size known to the compiler, which rules out the scalable instruction sets.
+#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
 #define HWY_COMPILE_ONLY_STATIC
 #endif
 

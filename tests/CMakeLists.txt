@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
 # What every test program links. Tests may include the library's internal headers.
@@ -23,7 +24,7 @@ add_library(ebb_backend_harness STATIC EXCLUDE_FROM_ALL backends/values.cc
 target_link_libraries(ebb_backend_harness PUBLIC ebb_test_support)
 
 ebb_add_tests(tensor tensor)
-ebb_add_tests(ir ir)
+ebb_add_tests(ir ir ebb_backend_harness rapidcheck)
 ebb_add_tests(graph graph)
 ebb_add_tests(autodiff autodiff)
 ebb_add_tests(plan plan)

@@ -1,0 +1,176 @@
+// The IDX format: two zero bytes, a type code, a rank, that many 32-bit sizes, then the elements in
+// row-major order. Every number is big-endian.
+#include <zlib.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cerrno>
+#include <memory>
+#include <system_error>
+#include <vector>
+
+#include "ebb/io.h"
+#include "tensor/access.h"
+#include "tensor/fail.h"
+
+namespace ebb {
+namespace {
+
+using Code = Error::Code;
+namespace fs = std::filesystem;
+
+[[noreturn]] void fail_damaged(const std::string& how) {
+  fail(Code::kDataLoss, "{}. Download or copy the file again.", how);
+}
+
+// The bytes of a file, decompressed if it is gzipped.
+class ByteSource {
+ public:
+  explicit ByteSource(const fs::path& path) : path_(path) {
+    std::error_code ignored;
+    if (fs::is_directory(path, ignored)) fail("it is a folder. Name one of the files in it.");
+    file_.reset(gzopen(path.c_str(), "rb"));
+    if (!file_) fail_to_open(errno);
+    gzbuffer(file_.get(), 1 << 17);
+  }
+
+  // The most that the whole file can yield, going by its size; unlimited for a pipe.
+  double capacity() const {
+    constexpr double kBestDeflateRatio = 1032;
+    std::error_code no_size;
+    const auto size = static_cast<double>(fs::file_size(path_, no_size));
+    return gzdirect(file_.get()) != 0 ? size : size * kBestDeflateRatio;
+  }
+
+  int64_t position() const { return position_; }
+
+  // False if the file ends first.
+  bool read(void* out, size_t bytes) {
+    const size_t got = gzfread(out, 1, bytes, file_.get());
+    position_ += static_cast<int64_t>(got);
+    int status = Z_OK;
+    gzerror(file_.get(), &status);
+    if (status == Z_ERRNO) fail("it cannot be read: {}.", std::generic_category().message(errno));
+    if (status == Z_BUF_ERROR) fail_damaged("it is truncated: its gzip stream ends early");
+    if (status != Z_OK) fail_damaged("it is corrupt: its gzip stream does not decompress");
+    return got == bytes;
+  }
+
+ private:
+  struct Close {
+    void operator()(gzFile file) const { gzclose(file); }
+  };
+
+  [[noreturn]] void fail_to_open(int cause) const {
+    if (cause != ENOENT && cause != ENOTDIR) {
+      fail("it cannot be opened: {}.", std::generic_category().message(cause));
+    }
+    fs::path twin = path_;
+    twin = twin.extension() == ".gz" ? twin.replace_extension() : twin.concat(".gz");
+    if (std::error_code ignored; fs::is_regular_file(twin, ignored)) {
+      fail(Code::kNotFound, R"(there is no such file. Did you mean "{}"?)", twin.string());
+    }
+    fail(Code::kNotFound, "there is no such file. Check the path, or download the data first.");
+  }
+
+  fs::path path_;
+  std::unique_ptr<gzFile_s, Close> file_;
+  int64_t position_ = 0;
+};
+
+template <class T>
+T from_big_endian(T value) {
+  if constexpr (std::endian::native == std::endian::big) return value;
+  auto bytes = std::bit_cast<std::array<std::byte, sizeof(T)>>(value);
+  std::reverse(bytes.begin(), bytes.end());
+  return std::bit_cast<T>(bytes);
+}
+
+// Reads what follows the header: elements stored as `Stored`, into a tensor of `T`.
+template <class Stored, class T = Stored>
+Tensor read_elements(ByteSource& source, const Shape& shape) {
+  // In floating point, since the sizes in a damaged header may overflow any integer.
+  double promised = sizeof(Stored);
+  for (const int64_t size : shape.dims()) promised *= static_cast<double>(size);
+  promised += static_cast<double>(source.position());
+  const std::string claim = fmt::format("its header promises {} in {:.15g} bytes",
+                                        type_name(kDTypeOf<T>, shape), promised);
+  if (promised > source.capacity()) {
+    fail_damaged(fmt::format("it is truncated or corrupt: {}, more than the file holds", claim));
+  }
+
+  Tensor tensor = TensorAccess::uninitialized(kDTypeOf<T>, shape);
+  std::vector<Stored> chunk(1 << 14);
+  for (std::span<T> rest = tensor.mutable_values<T>(); !rest.empty();) {
+    chunk.resize(std::min(chunk.size(), rest.size()));
+    if (!source.read(chunk.data(), chunk.size() * sizeof(Stored))) {
+      fail_damaged(fmt::format("it is truncated: {}, but has {}", claim, source.position()));
+    }
+    std::transform(chunk.begin(), chunk.end(), rest.begin(), from_big_endian<Stored>);
+    rest = rest.subspan(chunk.size());
+  }
+  // Reaching the end also makes zlib verify its checksum.
+  if (char extra = 0; source.read(&extra, 1)) {
+    fail_damaged(fmt::format("it is too long: {}, but more follow", claim));
+  }
+  return tensor;
+}
+
+using ElementReader = Tensor (*)(ByteSource&, const Shape&);
+
+ElementReader reader_of(uint8_t type_code) {
+  switch (type_code) {
+    case 0x08:
+      return read_elements<uint8_t>;
+    case 0x09:
+      return read_elements<int8_t, int32_t>;
+    case 0x0B:
+      return read_elements<int16_t, int32_t>;
+    case 0x0C:
+      return read_elements<int32_t>;
+    case 0x0D:
+      return read_elements<float>;
+    case 0x0E:
+      return read_elements<double>;
+    default:
+      return nullptr;
+  }
+}
+
+Tensor parse_idx(ByteSource& source) {
+  const auto read_header = [&](void* out, size_t bytes) {
+    if (source.read(out, bytes)) return;
+    fail_damaged(source.position() == 0 ? "it is empty" : "it is truncated within its header");
+  };
+  std::array<uint8_t, 4> magic{};
+  read_header(magic.data(), magic.size());
+  const ElementReader read_rest = reader_of(magic[2]);
+  const int rank = magic[3];
+  if (magic[0] != 0 || magic[1] != 0 || read_rest == nullptr || rank > Shape::kMaxRank) {
+    fail(
+        "it is not an IDX file: it starts with {:02x} {:02x} {:02x} {:02x}, not with 00 00, a type "
+        "and a rank. Check the path; if it is an archive, unpack it first.",
+        magic[0], magic[1], magic[2], magic[3]);
+  }
+  std::vector<int64_t> sizes(rank);
+  for (int64_t& size : sizes) {
+    uint32_t stored = 0;
+    read_header(&stored, sizeof(stored));
+    size = from_big_endian(stored);
+  }
+  return read_rest(source, sizes);
+}
+
+}  // namespace
+
+Tensor read_idx(const fs::path& path) {
+  try {
+    ByteSource source(path);
+    return parse_idx(source);
+  } catch (const Error& error) {
+    fail(error.code(), R"(Cannot read "{}": {})", path.string(), error.what());
+  }
+}
+
+}  // namespace ebb

@@ -37,21 +37,26 @@ struct Strided {
   }
 };
 
+/// Rows shorter than a vector. A whole one is the cheaper store, and the next row overwrites its
+/// excess.
+template <bool kRepeated, class D, class T>
+HWY_INLINE void load_short_rows(D d, T* out, const Strided<T>& in) {
+  size_t room = in.rows * in.columns;
+  for (size_t row = 0; row < in.rows; ++row, out += in.columns, room -= in.columns) {
+    const auto v =
+        kRepeated ? hn::Set(d, in.element(row, 0)) : load_part(d, in.at(row, 0), in.columns);
+    store_lanes(v, d, out, room);
+  }
+}
+
 /// For a column stride of 1, or of 0 if kRepeated.
 template <bool kRepeated, class T>
 HWY_INLINE void load_rows(T* out, const Strided<T>& in) {
+  using Narrow = hn::CappedTag<T, 16 / sizeof(T)>;  // Seldom straddles two cache lines.
   const hn::ScalableTag<T> d;
   constexpr size_t kStep = kLanesOf<hn::ScalableTag<T>>;
-  if (in.columns < kStep) {
-    // A whole vector is the cheaper store, and the next row overwrites its excess.
-    size_t room = in.rows * in.columns;
-    for (size_t row = 0; row < in.rows; ++row, out += in.columns, room -= in.columns) {
-      const auto v =
-          kRepeated ? hn::Set(d, in.element(row, 0)) : load_part(d, in.at(row, 0), in.columns);
-      store_lanes(v, d, out, room);
-    }
-    return;
-  }
+  if (in.columns < kLanesOf<Narrow>) return load_short_rows<kRepeated>(Narrow(), out, in);
+  if (in.columns < kStep) return load_short_rows<kRepeated>(d, out, in);
   const size_t last = in.columns - kStep;  // The last vector overlaps the one before it.
   for (size_t row = 0; row < in.rows; ++row, out += in.columns) {
     const T* from = in.at(row, 0);
@@ -87,8 +92,9 @@ HWY_INLINE void transpose_square(D d, T* out, size_t out_stride, const T* in, pt
   constexpr size_t kSide = kLanesOf<D>;
   hn::Vec<D> lines[kSide];
 #pragma GCC unroll 8
-  for (size_t i = 0; i < kSide; ++i)
+  for (size_t i = 0; i < kSide; ++i) {
     lines[i] = hn::LoadU(d, in + static_cast<ptrdiff_t>(i) * in_stride);
+  }
 #pragma GCC unroll 3
   for (size_t round = 1; round < kSide; round *= 2) {
     hn::Vec<D> next[kSide];

@@ -106,29 +106,25 @@ enum class Length {
 template <class D, auto kFunction, Length kLength, class... Inputs>
 HWY_INLINE void run_map(void* out, size_t count, const Inputs&... in) {
   constexpr size_t kStep = kLanesOf<D>;
-  size_t i = 0;
   if constexpr (kLength == Length::kLong) {
-    for (; i < count; i += kStep) {
+    for (size_t i = 0; i < count; i += kStep) {
       write_result<D>(kFunction(in.at(i, count - i)...), out, i, count - i);
     }
-    return;
-  }
-  if constexpr (kLength == Length::kShort && kStep > 1) {
-    for (; i + 4 * kStep <= count; i += 4 * kStep) {
+  } else {
+    constexpr size_t kUnrolled = 4 * kStep;
+    const size_t rest = count % kStep;
+    const size_t whole = count - rest;
+    const size_t unrolled = kLength == Length::kShort && kStep > 1 ? count - count % kUnrolled : 0;
+    for (size_t i = 0; i < unrolled; i += kUnrolled) {
 #pragma GCC unroll 4
-      for (size_t j = 0; j < 4 * kStep; j += kStep) {
+      for (size_t j = 0; j < kUnrolled; j += kStep) {
         write_result<D>(kFunction(in.at(i + j, AllLanes{})...), out, i + j, AllLanes{});
       }
     }
-  }
-  if constexpr (kLength != Length::kLong) {
-    for (; i + kStep <= count; i += kStep) {
+    for (size_t i = unrolled; i < whole; i += kStep) {
       write_result<D>(kFunction(in.at(i, AllLanes{})...), out, i, AllLanes{});
     }
-    if constexpr (kStep > 1) {
-      const size_t rest = count % kStep;
-      if (rest != 0) write_result<D>(kFunction(in.at(i, rest)...), out, i, rest);
-    }
+    if (rest != 0) write_result<D>(kFunction(in.at(whole, rest)...), out, whole, rest);
   }
 }
 

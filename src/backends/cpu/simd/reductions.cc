@@ -64,8 +64,9 @@ HWY_INLINE hn::Vec<D> combine_vectors(D d, const hn::TFromD<D>* in, size_t count
         R::combine(load_lanes(d, in + 2 * stride, lanes), load_lanes(d, in + 3 * stride, lanes));
     total = R::combine(total, R::combine(front, back));
   }
-  for (size_t i = 0; i < count; ++i)
+  for (size_t i = 0; i < count; ++i) {
     total = R::combine(total, load_lanes(d, in + i * stride, lanes));
+  }
   return total;
 }
 
@@ -103,8 +104,9 @@ void reduce_rows(void* out_data, const void* in_data, size_t rows, size_t column
   const auto* in = static_cast<const T*>(in_data);
   if (columns < 2 * kLanesOf<Narrow>) return reduce_short_rows<R>(Narrow(), out, in, rows, columns);
   if (columns < 2 * kLanesOf<Wide>) return reduce_short_rows<R>(Wide(), out, in, rows, columns);
-  for (size_t row = 0; row < rows; ++row)
-    out[row] = reduce_row<R>(Wide(), in + row * columns, columns);
+  for (size_t row = 0; row < rows; ++row, in += columns) {
+    out[row] = reduce_row<R>(Wide(), in, columns);
+  }
 }
 
 /// Adds the first `count` lanes of `sums` to `totals`.

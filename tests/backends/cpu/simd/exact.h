@@ -115,8 +115,9 @@ double ulp_error(T got, Wider<T> wanted) {
   using Limits = std::numeric_limits<T>;
   using W = Wider<T>;
   constexpr double kWrong = std::numeric_limits<double>::infinity();
-  if (std::isnan(got) || std::isnan(wanted))
+  if (std::isnan(got) || std::isnan(wanted)) {
     return std::isnan(got) == std::isnan(wanted) ? 0 : kWrong;
+  }
   if (std::signbit(got) != std::signbit(wanted)) return kWrong;
   if (wanted == 0 || std::isinf(wanted)) return got == wanted ? 0 : kWrong;
   // Infinity counts as the number after the largest.
@@ -222,8 +223,9 @@ Arguments<T> delicate_arguments(ir::Opcode opcode, int count) {
   };
   if (opcode == kLog || opcode == kAcos || opcode == kAcosh) add_neighbours<T>(arguments, 1, count);
   if (opcode == kLgamma || opcode == kDigamma) {
-    for (const double zero : {1.0, 1.4616321449683623, 2.0})
+    for (const double zero : {1.0, 1.4616321449683623, 2.0}) {
       add_neighbours(arguments, static_cast<T>(zero), count);
+    }
   }
   for (int k = 1; k <= count; ++k) {
     const auto pole = static_cast<T>(-k);

@@ -20,8 +20,9 @@ void expect_loaded(ptrdiff_t rows, ptrdiff_t columns, ptrdiff_t row_stride,
   const bool at_end = (rows + columns) % 3 != 0;
   const std::span<T> in = source.place<T>(std::abs(down) + std::abs(across) + 1, at_end);
   T* const lowest = in.data();
-  for (size_t i = 0, size = in.size(); i < size; ++i)
+  for (size_t i = 0, size = in.size(); i < size; ++i) {
     lowest[i] = static_cast<T>(i * 0x0123456789ABCDEF);
+  }
   const T* origin = lowest - std::min<ptrdiff_t>(down, 0) - std::min<ptrdiff_t>(across, 0);
 
   for (const Isa isa : supported_isas()) {

@@ -226,8 +226,9 @@ TEST(MapLoops, AgreeWithScalarMathematics) {
       const Bytes got = map_all(isa, form, in);
       Bytes expected(got.size());
       with_type(form.dtype, [&]<class T>(T) {
-        for (size_t i = 0; i < kPairCount; ++i)
+        for (size_t i = 0; i < kPairCount; ++i) {
           write_expected<T>(form, in, i, got, expected.data());
+        }
       });
       const auto wrong = first_difference(form.result, got.data(), expected.data(), kPairCount);
       EXPECT_FALSE(wrong) << describe(form, isa) << " at " << *wrong;
@@ -266,8 +267,9 @@ void expect_slices_match(Isa isa, const MapForm& form, const Operands& in, const
 TEST(MapLoops, GiveTheSameBitsAtAnyLengthAndInPlace) {
   for (const MapForm& form : every_form()) {
     const Operands in = awkward_operands(form);
-    for (const Isa isa : supported_isas())
+    for (const Isa isa : supported_isas()) {
       expect_slices_match(isa, form, in, map_all(isa, form, in));
+    }
   }
 }
 
@@ -283,8 +285,9 @@ TEST(MapLoops, TakeAScalarForAnOperandThatRepeatsIt) {
         const Bytes value(&in[k][3 * k * size + size], &in[k][3 * k * size + 2 * size]);
         for (size_t i = 0; i < in[k].size(); ++i) in[k][i] = value[i % size];
       }
-      for (const Isa isa : supported_isas())
+      for (const Isa isa : supported_isas()) {
         expect_slices_match(isa, form, in, map_all(isa, dense, in));
+      }
     }
   }
 }

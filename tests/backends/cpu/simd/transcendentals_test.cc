@@ -66,8 +66,9 @@ TEST(Transcendentals, AreWithin4UlpInFloat32) {
 }
 
 TEST(Transcendentals, AreWithin4UlpInFloat64) {
-  if (std::numeric_limits<long double>::digits < 64)
+  if (std::numeric_limits<long double>::digits < 64) {
     GTEST_SKIP() << "Nothing is wider than double.";
+  }
   std::mt19937_64 random(2);
   for (const Opcode opcode : exact::transcendentals()) {
     if (exact::is_vectorised_in_float64(opcode)) {

@@ -22,6 +22,7 @@ OpDefs normalization();
 OpDefs random();
 OpDefs reshaping();
 OpDefs layout();
+OpDefs padding();
 OpDefs joining();
 OpDefs slicing();
 OpDefs gathering();

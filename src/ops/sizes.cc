@@ -36,6 +36,14 @@ int64_t size_from_input(const Signature& op, int i, std::string_view what) {
   return size.value_or(-1);
 }
 
+Shape shape_described_by_input(const Signature& op, const Dims& each, std::string_view what) {
+  const InputType &x = op.input(0), &list = op.input(1, Allow::kIndices);
+  const Shape wanted = chain_sizes({{x.shape.has_rank() ? x.shape.rank() : -1}, each});
+  const std::optional<Shape> merged = merge_shapes(wanted, list.shape);
+  if (!merged) op.fail("{} must have the shape {}: {} for each axis of {}.", list, wanted, what, x);
+  return x.shape.has_rank() ? x.shape : unknown_sizes((*merged)[0]);
+}
+
 int64_t add_sizes(int64_t a, int64_t b) {
   int64_t sum = -1;
   if (a >= 0 && b >= 0 && __builtin_add_overflow(a, b, &sum)) {

@@ -19,6 +19,9 @@ Shape shape_from_input(const Signature& op, int i);
 std::optional<int64_t> int_from_input(const Signature& op, int i);
 /// The same for one that must not be negative; -1 if it is unknown. `what` names it in the error.
 int64_t size_from_input(const Signature& op, int i, std::string_view what);
+/// The shape of input 0, whose rank also follows from input 1: that holds `what`, of shape `each`,
+/// for each axis.
+Shape shape_described_by_input(const Signature& op, const Dims& each, std::string_view what);
 
 /// These throw if the result overflows.
 int64_t add_sizes(int64_t a, int64_t b);

@@ -1,0 +1,373 @@
+// Ops that read or write at indices that are data.
+#include <limits>
+
+#include "ebb/gradients.h"
+#include "ops/op.h"
+#include "ops/sizes.h"
+
+namespace ebb {
+namespace {
+
+using ops::chain_sizes;
+using ops::sizes_between;
+
+// ---- Along one axis -----------------------------------------------------------------------------
+
+size_t count_batch_axes(const Signature& op) {
+  const int64_t given = op.attr<int64_t>("batch_dims"), most = op.input(1).shape.rank();
+  if (given < -most || given > most) {
+    op.fail("batch_dims must be from {} to {} for {}, not {}.", -most, most, op.input(1), given);
+  }
+  return given < 0 ? given + most : given;
+}
+
+// The known elements of a vector at known indices.
+SomeInts gathered_ints(const Signature& op) {
+  const SomeInts& all = op.passed_ints(0);
+  if (all.empty() || op.input(0).shape.rank() != 1) return {};
+  SomeInts picked;
+  for (const std::optional<int64_t> index : op.passed_ints(1)) {
+    const bool known = index && *index >= 0 && *index < std::ssize(all);
+    picked.push_back(known ? all[*index] : std::nullopt);
+  }
+  return picked;
+}
+
+Types infer_gather(const Signature& op) {
+  const InputType& params = op.input(0, Allow::kAnything, 1, Shape::kMaxRank);
+  const InputType& indices = op.input(1, Allow::kIndices);
+  const std::optional<int64_t> given = ops::int_from_input(op, 2);
+  if (!params.shape.has_rank()) return Type{params.dtype, Shape::unknown()};
+  const size_t axis = op.axis(given.value_or(-1), params.shape.rank());
+  if (!indices.shape.has_rank()) return Type{params.dtype, Shape::unknown()};
+
+  const size_t batch = count_batch_axes(op);
+  if (batch > axis) op.fail("the axis, {}, must come after the {} batch axes.", axis, batch);
+  const Dims from = params.shape.to_vector(), picks = indices.shape.to_vector();
+  const std::optional<Shape> shared =
+      merge_shapes(sizes_between(from, 0, batch), sizes_between(picks, 0, batch));
+  if (!shared) op.fail("the batch sizes of {} and {} differ.", params, indices);
+
+  const Shape result = chain_sizes({shared->to_vector(), sizes_between(from, batch, axis),
+                                    sizes_between(picks, batch), sizes_between(from, axis + 1)});
+  if (!given) return Type{params.dtype, ops::unknown_sizes(result.rank())};
+  return Type{params.dtype, result, gathered_ints(op)};
+}
+
+Values lower_gather(Lowering& op) {
+  const Value params = op.input(0), indices = op.input(1);
+  const int axis = op.signature().axis(op.ints(2)[0], params.rank());
+  const int64_t size = params.dim(axis);
+  check_range(indices, size, "index");
+  const size_t batch = count_batch_axes(op.signature());
+  if (batch == 0) return gather(params, indices, axis);
+
+  // All the axes up to `axis` become one, in which each run of `size` rows has its own indices.
+  const Dims from = params.dims();
+  const int64_t batches = ir::product(sizes_between(from, 0, batch));
+  const int64_t runs = ir::product(sizes_between(from, batch, axis));
+  const int64_t picks = ir::product(sizes_between(indices.dims(), batch));
+  const Value starts = reshape(op.builder().iota(batches * runs), {batches, runs, 1}) * size;
+  const Value rows = starts + reshape(cast(indices, DType::kInt64), {batches, 1, picks});
+  const Dims table{batches * runs * size, ir::product(sizes_between(from, axis + 1))};
+  return reshape(gather(reshape(params, table), rows), op.dims());
+}
+
+// The entries of a vector before, or from, a scalar position, which may count from the end.
+Output entries_before(const Output& list, const Output& position) {
+  return strided_slice(list, {0}, {position}, {1});
+}
+Output entries_from(const Output& list, const Input& position) {
+  const Output begin = expand_dims(constant(list.graph(), position), 0);
+  return strided_slice(list, begin, begin, {1}, {.end = 1});
+}
+
+Output gradient_of_rows(const Output& params, const Output& indices, const Output& dy) {
+  const Output whole = ops::sizes_of(params);
+  if (indices.shape().has_rank() && indices.shape().rank() == 1) {
+    return to_dense({dy, indices, whole});
+  }
+  const Output count = expand_dims(size(indices, DType::kInt64), 0);
+  const Output rows = reshape(dy, concat({count, entries_from(whole, 1)}, 0));
+  return to_dense({rows, flatten(indices), whole});
+}
+
+// Sees params as [batches, outer, size, inner] and indices as [batches, picks], and adds up each
+// batch's picks as rows of one table.
+Output gradient_along_axis(const Operation& op, const Output& dy) {
+  const Output params = op.input(0), indices = op.input(1), axis = op.input(2);
+  const Output from = ops::sizes_of(params), of_indices = ops::sizes_of(indices);
+  const int64_t given = op.attr<int64_t>("batch_dims");
+  const Output batch = given < 0 ? rank(indices) + given : constant(op.graph(), given);
+
+  const Output batches = reduce_prod(entries_before(of_indices, batch));
+  const Output picks = reduce_prod(entries_from(of_indices, batch));
+  const Output outer = reduce_prod(entries_from(entries_before(from, axis), batch));
+  const Output size = ops::size_along(params, axis);
+  const Output inner = reduce_prod(entries_from(entries_from(from, axis), 1));
+
+  // Gathering the row numbers also checks the indices, in a run that skips the forward op.
+  const Output all_rows = reshape(range(op.graph(), 0, batches * size), {batches, size});
+  const Output rows =
+      gather(all_rows, reshape(indices, {batches, picks}), {.axis = 1, .batch_dims = 1});
+  const Output picked = transpose(reshape(dy, {batches, outer, picks, inner}), {0, 2, 1, 3});
+  const Output table = unsorted_segment_sum(picked, rows, batches * size);
+  return ops::reshape_like(transpose(reshape(table, {batches, size, outer, inner}), {0, 2, 1, 3}),
+                           params);
+}
+
+Gradients gather_gradient(const Operation& op, const Output& dy) {
+  const Shape params = op.input(0).shape();
+  const std::optional<Dims> axis = known_ints(op.input(2));
+  const bool first =
+      axis && (axis->front() == 0 || (params.has_rank() && axis->front() == -params.rank()));
+  // Batch axes come before the axis, so the first has none.
+  return {first ? gradient_of_rows(op.input(0), op.input(1), dy) : gradient_along_axis(op, dy)};
+}
+
+constexpr OpDef kGather{
+    .type = "GatherV2",
+    .inputs = 3,
+    .attrs =
+        [] {
+          return AttrDefs{{"batch_dims", int64_t{0}}};
+        },
+    .infer = infer_gather,
+    .lower = lower_gather,
+    .gradient = gather_gradient,
+};
+
+Types infer_segment_sum(const Signature& op) {
+  const InputType &data = op.input(0, Allow::kNumbers), &ids = op.input(1, Allow::kIndices);
+  const int64_t segments = ops::size_from_input(op, 2, "the number of segments");
+  if (!data.shape.has_rank() || !ids.shape.has_rank()) return Type{data.dtype, Shape::unknown()};
+  const Dims dims = data.shape.to_vector();
+  if (!ids.shape.compatible_with(sizes_between(dims, 0, ids.shape.rank()))) {
+    op.fail("the shape of {} must begin with that of the ids, {}.", data, ids);
+  }
+  return Type{data.dtype, chain_sizes({{segments}, sizes_between(dims, ids.shape.rank())})};
+}
+
+// Unlike check_range(), this lets a negative index pass: it means none.
+void check_below(Value indices, int64_t limit, std::string_view what) {
+  if (indices.dtype() == DType::kInt32 && limit > std::numeric_limits<int32_t>::max()) return;
+  check(indices < limit, indices,
+        fmt::format("{} {{value}}{} is not in [0, {}).", what,
+                    indices.rank() == 0 ? "" : " at {index}", limit));
+}
+
+constexpr OpDef kSegmentSum{
+    .type = "UnsortedSegmentSum",
+    .inputs = 3,
+    .infer = infer_segment_sum,
+    .lower =
+        [](Lowering& op) {
+          check_below(op.input(1), op.dims()[0], "id");
+          return scatter_add(op.builder().full(op.dtype(), op.dims(), 0), op.input(1), op.input(0));
+        },
+    // The negative ids read a row of zeros that is put before the others.
+    .gradient = [](const Operation& op, const Output& dy) -> Gradients {
+      const Output none = expand_dims(
+          zeros(op.graph(), entries_from(ops::sizes_of(op.output(0)), 1), dy.dtype()), 0);
+      const Output rows = gather(concat({none, dy}, 0), maximum(op.input(1), -1) + 1);
+      return {ops::with_shape_of(rows, op.input(0))};
+    },
+};
+
+// ---- At positions of several axes ---------------------------------------------------------------
+
+// The shape of what the positions in input `i` pick from a tensor of shape `whole`.
+Shape shape_at_positions(const Signature& op, int i, const Shape& whole) {
+  const InputType& indices = op.input(i, Allow::kIndices, 1, Shape::kMaxRank);
+  const int64_t depth = size_or_unknown(indices.shape, -1);
+  if (depth < 0 || !whole.has_rank()) return Shape::unknown();
+  if (depth > whole.rank()) {
+    op.fail("the positions in {} have {} coordinates: too many for the shape {}.", indices, depth,
+            whole);
+  }
+  return chain_sizes({sizes_between(indices.shape.to_vector(), 0, indices.shape.rank() - 1),
+                      sizes_between(whole.to_vector(), depth)});
+}
+
+Value vector_of_sizes(ir::Builder& builder, const Dims& values) {
+  return builder.constant(Tensor({std::ssize(values)}, values));
+}
+
+// A tensor whose indexed axes are made one, and the rows that some positions then name.
+struct RowsAtPositions {
+  Dims table;
+  Value rows;
+};
+
+RowsAtPositions rows_at_positions(Value indices, const Dims& whole) {
+  const Dims leading = sizes_between(whole, 0, indices.dim(-1));
+  const Value wide = cast(indices, DType::kInt64);
+  check(
+      (wide >= 0) & (wide < vector_of_sizes(*indices.builder, leading)), indices,
+      fmt::format("index {{value}} at {{index}} is out of range for the shape {}.", Shape(whole)));
+  const Value offsets = wide * vector_of_sizes(*indices.builder, ir::dense_strides(leading));
+  return {chain_sizes({{ir::product(leading)}, sizes_between(whole, leading.size())}),
+          reduce(ir::Reduction::kSum, offsets, {indices.rank() - 1})};
+}
+
+constexpr OpDef kGatherNd{
+    .type = "GatherNd",
+    .inputs = 2,
+    .infer =
+        [](const Signature& op) {
+          return Type{op.input(0).dtype, shape_at_positions(op, 1, op.input(0).shape)};
+        },
+    .lower =
+        [](Lowering& op) {
+          const RowsAtPositions at = rows_at_positions(op.input(1), op.input(0).dims());
+          return gather(reshape(op.input(0), at.table), at.rows);
+        },
+    // With one more axis, since TensorFlow's ScatterNd does not take a lone position.
+    .gradient = [](const Operation& op, const Output& dy) -> Gradients {
+      return {
+          scatter_nd(expand_dims(op.input(1), 0), expand_dims(dy, 0), ops::sizes_of(op.input(0)))};
+    },
+};
+
+constexpr OpDef kScatterNd{
+    .type = "ScatterNd",
+    .inputs = 3,
+    .infer =
+        [](const Signature& op) {
+          const InputType& updates = op.input(1);
+          if (updates.dtype != DType::kBool) op.input(1, Allow::kNumbers);
+          const Shape whole = ops::shape_from_input(op, 2);
+          const Shape wanted = shape_at_positions(op, 0, whole);
+          if (!updates.shape.compatible_with(wanted)) {
+            op.fail("the updates {} must have the shape {}.", updates, wanted);
+          }
+          return Type{updates.dtype, whole};
+        },
+    .lower =
+        [](Lowering& op) {
+          const RowsAtPositions at = rows_at_positions(op.input(0), op.dims());
+          // Bools are counted, so that a place is true if any of its updates is.
+          const DType summed = op.dtype() == DType::kBool ? DType::kInt64 : op.dtype();
+          const Value table = scatter_add(op.builder().full(summed, at.table, 0), at.rows,
+                                          cast(op.input(1), summed));
+          return reshape(cast(table, op.dtype()), op.dims());
+        },
+    .gradient = [](const Operation& op, const Output& dy) -> Gradients {
+      return {std::nullopt, ops::with_shape_of(gather_nd(dy, op.input(0)), op.input(1))};
+    },
+};
+
+// ---- Between indices and masks ------------------------------------------------------------------
+
+int one_hot_axis(const Signature& op) {
+  return op.axis(op.attr<int64_t>("axis"), op.input(0).shape.rank() + 1);
+}
+
+Types infer_one_hot(const Signature& op) {
+  const InputType& indices = op.input(0);
+  if (!is_integer(indices.dtype)) op.fail("{} must be int32, int64 or uint8.", indices);
+  const int64_t depth = ops::size_from_input(op, 1, "the depth");
+  const DType dtype = op.input(2, Allow::kAnything, 0, 0).dtype;
+  op.input(3, Allow::kAnything, 0, 0);
+  op.expect_same_dtype(2, 3);
+  if (!indices.shape.has_rank()) return Type{dtype, indices.shape};
+  Dims dims = indices.shape.to_vector();
+  dims.insert(dims.begin() + one_hot_axis(op), depth);
+  return Type{dtype, dims};
+}
+
+Values lower_one_hot(Lowering& op) {
+  const int axis = one_hot_axis(op.signature());
+  const Shape& result = op.output(0).shape;
+  const int64_t depth = result[axis];
+  const bool wide =
+      op.input(0).dtype() == DType::kInt64 || depth > std::numeric_limits<int32_t>::max();
+  const Value indices = cast(op.input(0), wide ? DType::kInt64 : DType::kInt32);
+  check_below(indices, depth, "index");
+  const Dims along = chain_sizes({{depth}, Dims(indices.rank() - axis, 1)});
+  const Value hot = equal(reshape(indices, result.with_size(axis, 1).to_vector()),
+                          reshape(op.builder().iota(depth, indices.dtype()), along));
+  return select(hot, op.input(2), op.input(3));
+}
+
+Gradients one_hot_gradient(const Operation& op, const Output& dy) {
+  const Graph graph = op.graph();
+  const Outputs inputs{op.input(0), op.input(1), constant(graph, true), constant(graph, false)};
+  const Output hot = graph.add("OneHot", inputs, {{"axis", op.attr<int64_t>("axis")}}).output(0);
+  return {std::nullopt, std::nullopt, reduce_sum(where(hot, dy, 0)), reduce_sum(where(hot, 0, dy))};
+}
+
+constexpr OpDef kOneHot{
+    .type = "OneHot",
+    .inputs = 4,
+    .attrs =
+        [] {
+          return AttrDefs{{"axis", int64_t{-1}}};
+        },
+    .infer = infer_one_hot,
+    .lower = lower_one_hot,
+    .gradient = one_hot_gradient,
+};
+
+Values lower_nonzero(Lowering& op) {
+  ir::Builder& builder = op.builder();
+  const Value x = op.input(0);
+  const Value found = reshape(cast(x, DType::kBool), {x.size()});
+  const Value ones = cast(found, DType::kInt64);
+  const int64_t count = op.measure(reduce(ir::Reduction::kSum, ones, {0}));
+
+  // Each element that is found sends its offset to the next free row; a scatter skips row -1.
+  const Value rows = select(found, scan(ir::Reduction::kSum, ones, 0) - 1, -1);
+  const Value offsets =
+      scatter_add(builder.full(DType::kInt64, {count}, 0), rows, builder.iota(x.size()));
+  const Value steps =
+      reshape(offsets, {count, 1}) / vector_of_sizes(builder, ir::dense_strides(x.dims()));
+  return map(ir::Opcode::kFloorMod, {steps, vector_of_sizes(builder, x.dims())});
+}
+
+constexpr OpDef kNonzero{
+    .type = "Where",
+    .infer =
+        [](const Signature& op) {
+          const Shape& x = op.input(0).shape;
+          return Type{DType::kInt64, {-1, x.has_rank() ? x.rank() : -1}};
+        },
+    .lower = lower_nonzero,
+    .gradient = no_gradient,
+};
+
+}  // namespace
+
+OpDefs ops::gathering() {
+  return {&kGather, &kSegmentSum, &kGatherNd, &kScatterNd, &kOneHot, &kNonzero};
+}
+
+Output gather(const Output& params, const Input& indices, const GatherOptions& options) {
+  return emit(kGather, {params, as_indices(indices), as_indices(options.axis)},
+              {{"batch_dims", options.batch_dims}});
+}
+
+Output unsorted_segment_sum(const Output& data, const Input& ids, const Input& segments) {
+  return emit(kSegmentSum, {data, as_indices(ids), as_indices(segments)});
+}
+
+Output gather_nd(const Output& params, const Input& indices) {
+  return emit(kGatherNd, {params, as_indices(indices)});
+}
+
+Output scatter_nd(const Input& indices, const Output& updates, const Input& shape) {
+  const Transaction transaction(updates);
+  const Outputs places =
+      ops::indices_of_one_dtype(updates.graph(), kScatterNd.type, {indices, shape});
+  return emit(kScatterNd, {places[0], updates, places[1]});
+}
+
+Output one_hot(const Output& indices, const Input& depth, DType dtype) {
+  if (dtype == DType::kString) fail("OneHot: a string cannot be 1.");
+  return emit(kOneHot, {indices, as_indices(depth), as_own(Tensor(1).cast(dtype)),
+                        as_own(Tensor::zeros(dtype, {}))});
+}
+
+Output nonzero(const Output& x) { return emit(kNonzero, {x}); }
+
+}  // namespace ebb

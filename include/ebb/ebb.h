@@ -15,6 +15,7 @@
 #include "ebb/ops/math.h"
 #include "ebb/ops/nn.h"
 #include "ebb/ops/random.h"
+#include "ebb/optimizers.h"
 #include "ebb/session.h"
 #include "ebb/tensor.h"
 #include "ebb/variable.h"

@@ -84,7 +84,7 @@ class Callable {
   std::string explain() const;  ///< The last plan used: kernels, the ops in each, memory.
 
  private:
-  friend class Session;
+  friend class detail::SessionState;
   explicit Callable(std::unique_ptr<detail::Caller> caller);
 
   std::unique_ptr<detail::Caller> caller_;

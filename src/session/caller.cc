@@ -1,0 +1,161 @@
+#include "session/caller.h"
+
+#include <functional>
+
+#include "session/custom_call.h"
+#include "tensor/access.h"
+#include "tensor/elements.h"
+#include "tensor/fail.h"
+#include "tensor/literal.h"
+
+namespace ebb::detail {
+namespace {
+
+Tensor converted_feed(const Tensor& value, Edge to) {
+  const DType dtype = to.type().dtype;
+  if (!value.has_value()) fail("The Tensor fed to {} holds nothing.", to_string(to));
+  if (value.dtype() == dtype) return value;
+  if (value.shape().rank() > 0) {
+    fail("Cannot feed {} to {}: the dtypes differ. Convert it with Tensor::cast().",
+         type_name(value.dtype(), value.shape()), to_string(to));
+  }
+  std::optional<Tensor> result = convert_literal(value, dtype);
+  if (!result) fail("Cannot feed {} to {}: {} has no such value.", value, to_string(to), dtype);
+  return std::move(*result);
+}
+
+// Holds a Session's state as a request needs it: exclusively, shared, or not at all.
+class StateLock {
+ public:
+  StateLock(std::shared_mutex& mutex, const Request& request) {
+    if (request.writes_state()) {
+      exclusive_ = std::unique_lock(mutex);
+    } else if (request.reads_state()) {
+      shared_ = std::shared_lock(mutex);
+    }
+  }
+
+ private:
+  std::unique_lock<std::shared_mutex> exclusive_;
+  std::shared_lock<std::shared_mutex> shared_;
+};
+
+}  // namespace
+
+Caller::Caller(std::shared_ptr<SessionState> session, std::shared_ptr<const Stage> stage)
+    : session_(std::move(session)), stage_(std::move(stage)) {
+  for (const Edge feed : stage_->feeds) dtypes_.push_back(feed.type().dtype);
+}
+
+std::span<Tensor> Caller::run(std::span<const Tensor> feeds) {
+  if (feeds.size() != dtypes_.size()) {
+    fail("This Callable was prepared with {} feeds, but was given {}.", dtypes_.size(),
+         feeds.size());
+  }
+  if (reads_results(feeds)) results_.swap(spare_results_);
+  if (!needs_conversion(feeds)) {
+    run_checked(feeds);
+    return results_;
+  }
+  converted_.clear();
+  for (size_t i = 0; i < feeds.size(); ++i) {
+    converted_.push_back(converted_feed(feeds[i], stage_->feeds[i]));
+  }
+  run_checked(converted_);
+  converted_.clear();  // A share left here would make the caller's next write copy.
+  return results_;
+}
+
+bool Caller::needs_conversion(std::span<const Tensor> feeds) const {
+  for (size_t i = 0; i < feeds.size(); ++i) {
+    if (feeds[i].dtype() != dtypes_[i] || !feeds[i].has_value()) return true;
+  }
+  return false;
+}
+
+void Caller::check_shapes(std::span<const Tensor> feeds) const {
+  for (size_t i = 0; i < feeds.size(); ++i) {
+    const Edge to = stage_->feeds[i];
+    if (feeds[i].shape().compatible_with(to.type().shape)) continue;
+    fail(
+        "Cannot feed {} to {}: the shapes differ. Reshape the value, or declare a size that "
+        "varies as -1.",
+        type_name(feeds[i].dtype(), feeds[i].shape()), to_string(to));
+  }
+}
+
+// Whether a feed is, or borrows from, a result of the last run.
+bool Caller::reads_results(std::span<const Tensor> feeds) const {
+  const std::less_equal<const void*> up_to;
+  for (const Tensor& result : results_) {
+    const std::byte* begin = TensorAccess::data(result);
+    const std::byte* end = begin + result.size() * size_of(result.dtype());
+    for (const Tensor& feed : feeds) {
+      const std::byte* data = TensorAccess::data(feed);
+      if (&feed == &result || (up_to(begin, data) && !up_to(end, data))) return true;
+    }
+  }
+  return false;
+}
+
+void Caller::run_checked(std::span<const Tensor> feeds) {
+  try {
+    if (!plan_ || !plan_->accepts(*stage_, feeds)) {
+      check_shapes(feeds);
+      plan_ = session_->plan_for(stage_, feeds);
+    }
+    later_plans_.clear();
+    const StateLock lock(session_->state_mutex(), *stage_->request);
+    if (plan_->cut()) {
+      run_stages(feeds);
+    } else {
+      plan_->run(feeds, results_, buffers_, session_->arenas());
+    }
+  } catch (const ir::Failure& failure) {
+    throw named_error(failure, *stage_->request);
+  }
+}
+
+void Caller::run_stages(std::span<const Tensor> feeds) {
+  std::vector<Tensor> values(feeds.begin(), feeds.end());
+  const auto pick = [&](const std::vector<int>& numbers) {
+    std::vector<Tensor> picked;
+    picked.reserve(numbers.size());
+    for (const int number : numbers) picked.push_back(values[number]);
+    return picked;
+  };
+  const auto append = [&](const std::vector<Tensor>& more) {
+    values.insert(values.end(), more.begin(), more.end());
+  };
+
+  const Plan* plan = plan_.get();
+  while (const std::optional<Cut>& cut = plan->cut()) {
+    std::vector<Tensor> results;
+    plan->run(values, results, buffers_, session_->arenas());
+    append(results);
+    if (cut->custom != nullptr) append(call_custom_op(*cut->custom, pick(cut->arguments)));
+    values = pick(cut->carried);
+    plan = later_plans_.emplace_back(session_->plan_for(cut->next, values)).get();
+  }
+  plan->run(values, results_, buffers_, session_->arenas());
+}
+
+std::string Caller::explain() const {
+  if (!plan_) {
+    fail(Error::Code::kFailedPrecondition,
+         "This Callable has no plan to explain yet, since that depends on its feeds. Call it "
+         "first.");
+  }
+  std::string text = plan_->explain();
+  const Plan* before = plan_.get();
+  for (const auto& plan : later_plans_) {
+    const Node* custom = before->cut()->custom;
+    text += custom != nullptr ? fmt::format("Then {} runs on the host.\n", custom->label())
+                              : "Then the host reads a size.\n";
+    text += plan->explain();
+    before = plan.get();
+  }
+  return text;
+}
+
+}  // namespace ebb::detail

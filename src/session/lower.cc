@@ -1,0 +1,310 @@
+#include "session/lower.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "ir/random.h"
+#include "tensor/access.h"
+#include "tensor/fail.h"
+
+namespace ebb {
+namespace {
+
+// Thrown out of an op's rules when they need a value that only running can give.
+struct Blocked {
+  std::optional<Value> measurement;
+};
+
+// These cost nothing or have effects, so each stage lowers them again rather than being fed them.
+bool is_replayed(const Node& node) {
+  return node.role() == Role::kConstant || node.role() == Role::kVariable ||
+         node.role() == Role::kRead || node.role() == Role::kAssign;
+}
+
+uint64_t random_key(uint64_t seed, Node& node) {
+  uint64_t key = ir::mix(seed + ir::kGoldenRatio);
+  for (const char c : Access::operation(node).name()) {
+    key = ir::draw_key(key, static_cast<unsigned char>(c));
+  }
+  return key;
+}
+
+class ConcreteSignature final : public Signature {
+ public:
+  ConcreteSignature(const Node& node, const std::vector<Value>& inputs, KnownValues& known)
+      : Signature(node, types(node, inputs)), values_(inputs), known_(known) {}
+
+  const SomeInts& passed_ints(int /*i*/) const override { return none_; }
+
+ private:
+  static std::vector<InputType> types(const Node& node, const std::vector<Value>& values) {
+    std::vector<InputType> result;
+    result.reserve(values.size());
+    for (const Edge x : node.inputs) {
+      result.push_back({x.type().dtype, values[result.size()].node().dims, x.node, x.index});
+    }
+    return result;
+  }
+
+  std::optional<Tensor> value(int i, bool required) const override {
+    if (!required) return known_.from_constants(values_[i].id);
+    std::optional<Tensor> found = known_.from_feeds(values_[i].id);
+    if (!found) throw Blocked{};
+    return found;
+  }
+
+  const std::vector<Value>& values_;
+  KnownValues& known_;
+  SomeInts none_;
+};
+
+class StageLowering final : public Lowering {
+ public:
+  StageLowering(const Stage& stage, std::span<const Tensor> feeds, const SessionOptions& options)
+      : stage_(stage),
+        request_(*stage.request),
+        options_(options),
+        known_(builder_.program, feeds),
+        values_(request_.slots()),
+        feed_of_(request_.slots(), -1) {
+    for (size_t i = 0; i < feeds.size(); ++i) {
+      const Edge edge = stage.feeds[i];
+      const Value value = builder_.input(lowered(feeds[i].dtype()), feeds[i].shape().to_vector());
+      feeds_.push_back(value);
+      const int32_t slot = edge.index < 0 ? -1 : request_.slot(edge);
+      if (slot < 0) continue;
+      values_[slot] = value;
+      feed_of_[slot] = static_cast<int>(i);
+      builder_.origin = request_.position(*edge.node);
+      if (request_.last_use(slot) >= 0) check_finite(value, "it has the value");
+    }
+  }
+
+  LoweredStage run() && {
+    const auto steps = static_cast<int32_t>(request_.steps().size());
+    for (at_ = 0; at_ < steps && !result_.cut; ++at_) {
+      const Request::Step& step = request_.steps()[at_];
+      if (!step.runs || (at_ < stage_.first_step && !is_replayed(*step.node))) continue;
+      node_ = step.node;
+      builder_.origin = at_;
+      if (node_->role() == Role::kCustom) {
+        cut({});
+        continue;
+      }
+      try {
+        lower_step(step);
+      } catch (const Blocked& blocked) {
+        cut(blocked.measurement);
+      } catch (const Error& error) {
+        if (std::string_view(error.what()).starts_with(node_->label())) throw;
+        fail(error.code(), "{}: {}", node_->label(), error.what());
+      }
+    }
+    if (!result_.cut) finish();
+    result_.program = std::move(builder_.program);
+    ir::prune(result_.program);
+    result_.pins = known_.pins();
+    return std::move(result_);
+  }
+
+  ir::Builder& builder() override { return builder_; }
+  const Signature& signature() const override { return *signature_; }
+  const std::vector<Value>& inputs() const override { return inputs_; }
+  const Type& output(int i) const override { return outputs_[i]; }
+
+  int64_t measure(Value count) override {
+    const int fed = find_feed({node_, ~measurements_});
+    const std::optional<Tensor> value =
+        fed >= 0 ? known_.from_feeds(feeds_[fed].id) : known_.from_constants(count.id);
+    if (!value) throw Blocked{count};
+    ++measurements_;
+    return value->item<int64_t>();
+  }
+
+  Value constant(const Tensor& value) override {
+    return builder_.constant(value.dtype() == DType::kString ? result_.strings.encode(value)
+                                                             : value);
+  }
+
+  Value uniform(DType dtype, const Dims& dims) override {
+    const uint64_t key = ir::draw_key(random_key(options_.seed, *node_), streams_++);
+    return random(key, state(*node_).start, dtype, dims);
+  }
+
+  Value variable() override {
+    if (node_->role() == Role::kVariable) return state(*node_).start;
+    const State& variable = state(*node_->inputs[0].node);
+    if (node_->role() == Role::kAssign) return variable.latest.value_or(variable.start);
+    const Node* seen = request_.seen_by(*node_);
+    return seen != nullptr ? assigned_.at(seen) : variable.start;
+  }
+
+ private:
+  struct State {
+    int input;
+    Value start;
+    std::optional<Value> latest;
+  };
+
+  State& state(const Node& node) {
+    const auto [entry, added] = states_.try_emplace(&node);
+    if (added) {
+      const Type type = node.role() == Role::kVariable ? node.outputs[0] : Type{DType::kInt64, {}};
+      entry->second.input = builder_.program.inputs;
+      entry->second.start = builder_.input(type.dtype, type.shape.to_vector());
+      result_.cells.push_back(&node);
+    }
+    return entry->second;
+  }
+
+  int find_feed(Edge edge) const {
+    const auto found = std::find(stage_.feeds.begin(), stage_.feeds.end(), edge);
+    return found == stage_.feeds.end() ? -1 : static_cast<int>(found - stage_.feeds.begin());
+  }
+
+  void check_finite(Value x, std::string_view verb) const {
+    if (!options_.check_numerics || !is_floating(x.dtype())) return;
+    check(abs(x) < std::numeric_limits<double>::infinity(), x,
+          fmt::format("{} {{value}}{}, which check_numerics forbids.", verb,
+                      x.rank() == 0 ? "" : " at {index}"));
+  }
+
+  void lower_step(const Request::Step& step) {
+    inputs_.clear();
+    for (const Edge input : node_->inputs) inputs_.push_back(values_[request_.slot(input)]);
+    const ConcreteSignature signature(*node_, inputs_, known_);
+    signature_ = &signature;
+    measurements_ = streams_ = 0;
+    outputs_ = infer(*node_, signature);
+    const Values values = node_->def->lower(*this);
+
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      const Value value = values.at(i);
+      const Shape shape(value.node().dims);
+      if (value.dtype() != lowered(outputs_[i].dtype) ||
+          !shape.compatible_with(outputs_[i].shape) ||
+          !shape.compatible_with(node_->outputs[i].shape)) {
+        signature.fail("it gives {}, but {} was expected.", type_name(value.dtype(), shape),
+                       to_string(Edge{node_, static_cast<int>(i)}));
+      }
+      const size_t slot = step.first_slot + i;
+      if (feed_of_[slot] < 0) values_[slot] = value;
+      const bool used = request_.last_use(static_cast<int32_t>(slot)) >= 0;
+      const bool source = node_->role() == Role::kConstant || node_->role() == Role::kVariable;
+      if (!source && (used || outputs_.size() == 1)) check_finite(value, "it gave");
+    }
+    if (node_->role() == Role::kAssign) {
+      state(*node_->inputs[0].node).latest = assigned_[node_] = values[0];
+    }
+  }
+
+  void add_result(Value value, DType dtype) {
+    builder_.program.results.push_back(value.id);
+    result_.results.emplace_back(Type{dtype, value.dims()});
+  }
+
+  void finish() {
+    for (const Edge fetch : request_.key().fetches) {
+      if (fetch.index == RequestKey::kNoOutput) {
+        result_.results.emplace_back();
+      } else {
+        add_result(values_[request_.slot(fetch)], fetch.type().dtype);
+      }
+    }
+    if (!request_.key().commit) return;
+    for (size_t at = 0; at < request_.steps().size(); ++at) {
+      const Request::Step& step = request_.steps()[at];
+      if (!step.runs || step.node->role() != Role::kRandom) continue;
+      builder_.origin = static_cast<int32_t>(at);
+      State& draws = state(*step.node);
+      draws.latest = draws.start + 1;
+    }
+    for (const Node* cell : result_.cells) {
+      const State& changed = states_.at(cell);
+      if (changed.latest)
+        builder_.program.assignments.push_back({changed.input, changed.latest->id});
+    }
+  }
+
+  // Ends the stage before the current step, handing on whatever that step or a later one reads.
+  void cut(std::optional<Value> measurement) {
+    Cut& cut = result_.cut.emplace();
+    const bool custom = node_->role() == Role::kCustom;
+    Stage next{stage_.request, custom ? at_ + 1 : at_, {}};
+
+    std::vector<int> numbers = feed_of_;
+    const auto export_value = [&](Value value, DType dtype) {
+      add_result(value, dtype);
+      return static_cast<int>(feeds_.size() + result_.results.size() - 1);
+    };
+    const auto number = [&](Edge edge) {
+      const int32_t slot = request_.slot(edge);
+      if (numbers[slot] < 0) numbers[slot] = export_value(values_[slot], edge.type().dtype);
+      return numbers[slot];
+    };
+    const auto carry = [&](Edge edge, int value) {
+      next.feeds.push_back(edge);
+      cut.carried.push_back(value);
+    };
+
+    for (const Edge input : node_->inputs) cut.arguments.push_back(number(input));
+    for (int32_t at = 0; at < static_cast<int32_t>(request_.steps().size()); ++at) {
+      const Request::Step& step = request_.steps()[at];
+      for (int i = 0; i < static_cast<int>(step.node->outputs.size()); ++i) {
+        const int32_t slot = step.first_slot + i;
+        const bool at_hand = numbers[slot] >= 0 || (at < at_ && !is_replayed(*step.node));
+        if (at_hand && request_.last_use(slot) >= next.first_step) {
+          carry({step.node, i}, number({step.node, i}));
+        }
+      }
+    }
+    for (int i = 0; !custom && i < measurements_; ++i) {
+      if (const int fed = find_feed({node_, ~i}); fed >= 0) carry({node_, ~i}, fed);
+    }
+    if (measurement) carry({node_, ~measurements_}, export_value(*measurement, DType::kInt64));
+    for (int i = 0; custom && i < static_cast<int>(node_->outputs.size()); ++i) {
+      if (feed_of_[request_.slot({node_, i})] >= 0) continue;
+      carry({node_, i}, static_cast<int>(feeds_.size() + result_.results.size()) + i);
+    }
+    if (custom) cut.custom = node_;
+    cut.next = std::make_shared<const Stage>(std::move(next));
+  }
+
+  const Stage& stage_;
+  const Request& request_;
+  const SessionOptions& options_;
+  LoweredStage result_;
+  ir::Builder builder_;
+  KnownValues known_;
+  std::vector<Value> feeds_;
+  std::vector<Value> values_;  // By slot.
+  std::vector<int> feed_of_;   // By slot: which feed it is, or -1.
+  std::unordered_map<const Node*, State> states_;
+  std::unordered_map<const Node*, Value> assigned_;
+
+  // The step being lowered.
+  int32_t at_ = 0;
+  Node* node_ = nullptr;
+  const Signature* signature_ = nullptr;
+  std::vector<Value> inputs_;
+  Types outputs_;
+  int measurements_ = 0, streams_ = 0;
+};
+
+}  // namespace
+
+LoweredStage lower(const Stage& stage, std::span<const Tensor> feeds,
+                   const SessionOptions& options) {
+  return StageLowering(stage, feeds, options).run();
+}
+
+Error named_error(const ir::Failure& failure, const Request& request) {
+  const Node& node = *request.steps().at(failure.origin).node;
+  std::string message = fmt::format("{}: {}", node.label(), failure.message);
+  for (size_t i = 0; i < std::min<size_t>(node.inputs.size(), 8); ++i) {
+    message += (i == 0 ? "\nIts inputs: " : ", ") + to_string(node.inputs[i]);
+  }
+  return {Error::Code::kInvalidArgument, node.inputs.empty() ? message : message + '.'};
+}
+
+}  // namespace ebb

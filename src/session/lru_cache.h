@@ -1,0 +1,59 @@
+// A bounded, thread-safe cache that forgets what was least recently used.
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+
+namespace ebb {
+
+template <class T>
+class LruCache {
+ public:
+  static constexpr size_t kMostEntries = 256;
+  static constexpr int64_t kMostBytes = int64_t{128} << 20;
+  /// Kept whatever their size, so that a huge graph's few plans do not evict each other.
+  static constexpr size_t kLeastEntries = 4;
+
+  /// An entry under `hash` for which `matches(entry)` holds, or null. Does not allocate.
+  template <class Predicate>
+  std::shared_ptr<const T> find(uint64_t hash, const Predicate& matches) {
+    const std::scoped_lock lock(mutex_);
+    for (auto [at, end] = index_.equal_range(hash); at != end; ++at) {
+      if (!matches(*at->second->value)) continue;
+      entries_.splice(entries_.begin(), entries_, at->second);
+      return entries_.front().value;
+    }
+    return nullptr;
+  }
+
+  void insert(uint64_t hash, std::shared_ptr<const T> value, int64_t bytes) {
+    const std::scoped_lock lock(mutex_);
+    entries_.push_front({hash, bytes, std::move(value)});
+    index_.emplace(hash, entries_.begin());
+    bytes_ += bytes;
+    while (entries_.size() > (bytes_ > kMostBytes ? kLeastEntries : kMostEntries)) {
+      auto at = index_.equal_range(entries_.back().hash).first;
+      while (&*at->second != &entries_.back()) ++at;
+      index_.erase(at);
+      bytes_ -= entries_.back().bytes;
+      entries_.pop_back();
+    }
+  }
+
+ private:
+  struct Entry {
+    uint64_t hash;
+    int64_t bytes;
+    std::shared_ptr<const T> value;
+  };
+
+  std::mutex mutex_;
+  std::list<Entry> entries_;  // Most recently used first.
+  std::unordered_multimap<uint64_t, typename std::list<Entry>::iterator> index_;
+  int64_t bytes_ = 0;
+};
+
+}  // namespace ebb

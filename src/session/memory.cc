@@ -1,0 +1,52 @@
+#include "session/memory.h"
+
+#include <cstring>
+
+#include "tensor/elements.h"
+
+namespace ebb {
+
+Cell& CellStore::cell(const Node& node) {
+  const std::scoped_lock lock(mutex_);
+  Cell& cell = cells_[&node];
+  if (cell.memory) return cell;
+  cell.node = &node;
+  if (node.role() == Role::kVariable) {
+    cell.memory = allocate(node.outputs[0].shape.elements() * size_of(node.outputs[0].dtype));
+  } else {
+    cell.memory = allocate(sizeof(int64_t));
+    std::memset(cell.memory.get(), 0, sizeof(int64_t));
+    cell.initialized = true;
+  }
+  return cell;
+}
+
+bool CellStore::is_initialized(const Node& variable) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = cells_.find(&variable);
+  return found != cells_.end() && found->second.initialized;
+}
+
+ArenaPool::Loan::Loan(ArenaPool& pool, int64_t bytes) : pool_(pool) {
+  if (bytes == 0) return;
+  const std::scoped_lock lock(pool.mutex_);
+  if (pool.idle_.empty()) {
+    pool.idle_.reserve(++pool.made_);  // So that returning a loan cannot throw.
+    pool.idle_.emplace_back();
+  }
+  Arena& arena = pool.idle_.back();
+  if (arena.bytes < bytes) {
+    arena = {};
+    arena = {allocate(bytes), bytes};
+  }
+  arena_ = std::move(arena);
+  pool.idle_.pop_back();
+}
+
+ArenaPool::Loan::~Loan() {
+  if (!arena_.memory) return;
+  const std::scoped_lock lock(pool_.mutex_);
+  pool_.idle_.push_back(std::move(arena_));
+}
+
+}  // namespace ebb

@@ -1,0 +1,60 @@
+// The memory that a Session keeps between runs: its state, and its arenas.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "graph/node.h"
+#include "tensor/memory.h"
+
+namespace ebb {
+
+/// A variable's value, or the number of successful runs that a random op has had. Its address never
+/// changes.
+struct Cell {
+  const Node* node = nullptr;
+  Block memory;
+  std::atomic<bool> initialized = false;
+};
+
+class CellStore {
+ public:
+  /// Allocates it on first use. A random op's count starts initialized, at 0.
+  Cell& cell(const Node& node);
+  bool is_initialized(const Node& variable);
+
+ private:
+  std::mutex mutex_;
+  std::unordered_map<const Node*, Cell> cells_;
+};
+
+/// Working memory for runs, shared by all plans: one arena for each run in progress.
+class ArenaPool {
+  struct Arena {
+    Block memory;
+    int64_t bytes = 0;
+  };
+
+ public:
+  class Loan {
+   public:
+    Loan(ArenaPool& pool, int64_t bytes);
+    Loan(const Loan&) = delete;
+    Loan& operator=(const Loan&) = delete;
+    ~Loan();
+    std::byte* memory() const { return arena_.memory.get(); }
+
+   private:
+    ArenaPool& pool_;
+    Arena arena_;
+  };
+
+ private:
+  std::mutex mutex_;
+  std::vector<Arena> idle_;
+  size_t made_ = 0;
+};
+
+}  // namespace ebb

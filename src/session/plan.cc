@@ -1,0 +1,163 @@
+#include "session/plan.h"
+
+#include <algorithm>
+
+#include "ir/random.h"
+#include "tensor/access.h"
+#include "tensor/fail.h"
+
+namespace ebb {
+namespace {
+
+// Of a primitive, or of a kernel made from it.
+constexpr int64_t kBytesPerNode = 400;
+
+std::string largest_value(const ir::Program& program, const Request& request) {
+  const auto stored = [](const ir::Node& node) { return node.is<ir::View>() ? 0 : node.bytes(); };
+  const ir::Node* largest = nullptr;
+  int64_t most = -1;
+  const auto consider = [&](const ir::Node& node, int64_t bytes) {
+    if (node.origin < 0 || bytes <= most) return;
+    largest = &node;
+    most = bytes;
+  };
+  for (const ir::Node& node : program.nodes) consider(node, stored(node));
+  for (const ir::Id id : program.results) consider(program[id], program[id].bytes());
+  if (largest == nullptr) return "";
+  return fmt::format(" Its largest value is the {} of {}.",
+                     type_name(largest->dtype, largest->dims),
+                     request.steps()[largest->origin].node->label());
+}
+
+}  // namespace
+
+Plan::Plan(std::shared_ptr<const Stage> stage, std::span<const Tensor> feeds,
+           const SessionOptions& options, const plan::Backend& backend, CellStore& cells)
+    : stage_(std::move(stage)) {
+  LoweredStage lowered = lower(*stage_, feeds, options);
+  pins_ = std::move(lowered.pins);
+  results_ = std::move(lowered.results);
+  cut_ = std::move(lowered.cut);
+  bool strings = std::any_of(results_.begin(), results_.end(), [](const auto& type) {
+    return type && type->dtype == DType::kString;
+  });
+  for (const Tensor& feed : feeds) {
+    shapes_.push_back(feed.shape());
+    strings |= feed.dtype() == DType::kString;
+  }
+  if (strings) strings_ = std::move(lowered.strings);
+
+  const ir::Program& program = lowered.program;
+  const int64_t limit = options.memory_limit > 0 ? options.memory_limit : machine_memory();
+  std::vector<bool> read(program.inputs), written(program.inputs);
+  double bytes = 0, all_values = 0;  // These can exceed int64.
+  for (const ir::Assignment& assignment : program.assignments) {
+    written[assignment.input] = true;
+    bytes += static_cast<double>(program[assignment.value].bytes());
+  }
+  for (const ir::Node& node : program.nodes) {
+    all_values += static_cast<double>(node.bytes());
+    const auto* input = node.as<ir::Input>();
+    if (input == nullptr || input->index < static_cast<int>(feeds.size())) continue;
+    read[input->index] = true;
+    if (!written[input->index]) bytes += static_cast<double>(node.bytes());
+  }
+  for (const ir::Id id : program.results) bytes += static_cast<double>(program[id].bytes());
+  const auto expect_room = [&, largest = largest_value(program, *stage_->request)](double needed) {
+    if (needed <= static_cast<double>(limit)) return;
+    fail(Error::Code::kResourceExhausted, "This run needs at least {}, but {} is {}.{}",
+         readable_bytes(static_cast<int64_t>(std::min(needed, 0x1p62))),
+         options.memory_limit > 0 ? "SessionOptions::memory_limit" : "the machine's memory",
+         readable_bytes(limit), largest);
+  };
+  // Refusing the absurd first keeps a back end's offsets far from overflow.
+  expect_room(all_values > 0x1p60 ? all_values : bytes);
+
+  estimated_bytes_ = (program.size() + 1) * kBytesPerNode;
+  executable_ = backend.compile(std::move(lowered.program));
+  arena_bytes_ = executable_->arena_bytes();
+  expect_room(bytes + static_cast<double>(executable_->working_bytes()));
+  bind_cells(lowered.cells, read, written, cells);
+}
+
+void Plan::bind_cells(const std::vector<const Node*>& nodes, const std::vector<bool>& read,
+                      const std::vector<bool>& written, CellStore& store) {
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const size_t input = shapes_.size() + i;
+    Cell* cell = read[input] || written[input] ? &store.cell(*nodes[i]) : nullptr;
+    cell_memory_.push_back(cell != nullptr ? cell->memory.get() : nullptr);
+    if (read[input]) read_.push_back(cell);
+    if (written[input]) written_.push_back(cell);
+  }
+}
+
+uint64_t Plan::hash(const Stage& stage, std::span<const Tensor> feeds) {
+  auto hash = reinterpret_cast<uintptr_t>(&stage);
+  for (const Tensor& feed : feeds) {
+    for (const int64_t size : feed.shape().dims()) hash = ir::mix(hash + size);
+  }
+  return hash;
+}
+
+bool Plan::accepts(const Stage& stage, std::span<const Tensor> feeds) const {
+  if (&stage != stage_.get()) return false;
+  for (size_t i = 0; i < feeds.size(); ++i) {
+    if (feeds[i].shape() != shapes_[i]) return false;
+  }
+  return std::all_of(pins_.begin(), pins_.end(), [&](const Pin& pin) {
+    return TensorAccess::identical(feeds[pin.feed], pin.value);
+  });
+}
+
+void Plan::run(std::span<const Tensor> feeds, std::vector<Tensor>& results,
+               std::vector<std::byte*>& buffers, ArenaPool& arenas) const {
+  if (!strings_) return run_numeric(feeds, results, buffers, arenas);
+  StringTable table = *strings_;
+  std::vector<Tensor> coded;
+  for (const Tensor& feed : feeds) {
+    coded.push_back(feed.dtype() == DType::kString ? table.encode(feed) : feed);
+  }
+  results.clear();
+  run_numeric(coded, results, buffers, arenas);
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (results_[i] && results_[i]->dtype == DType::kString) results[i] = table.decode(results[i]);
+  }
+}
+
+void Plan::run_numeric(std::span<const Tensor> feeds, std::vector<Tensor>& results,
+                       std::vector<std::byte*>& buffers, ArenaPool& arenas) const {
+  const bool first = !has_run_.load(std::memory_order_relaxed);
+  for (size_t i = 0; first && i < read_.size(); ++i) {
+    if (read_[i]->initialized) continue;
+    fail(Error::Code::kFailedPrecondition,
+         "The variable {} is not initialized. Call Session::initialize() first.",
+         to_string(Edge{const_cast<Node*>(read_[i]->node), 0}));
+  }
+
+  const ArenaPool::Loan arena(arenas, arena_bytes_);
+  buffers.resize(plan::kFirstInput + feeds.size() + cell_memory_.size() + results_.size());
+  std::byte** buffer = buffers.data();
+  *buffer++ = nullptr;
+  *buffer++ = arena.memory();
+  for (const Tensor& feed : feeds) *buffer++ = const_cast<std::byte*>(TensorAccess::data(feed));
+  for (std::byte* memory : cell_memory_) *buffer++ = memory;
+  results.resize(results_.size());
+  for (size_t i = 0; i < results_.size(); ++i) {
+    const std::optional<Type>& type = results_[i];
+    if (type) *buffer++ = TensorAccess::recycle(results[i], lowered(type->dtype), type->shape);
+  }
+
+  executable_->run(buffers.data());
+
+  if (!first) return;
+  for (Cell* cell : written_) cell->initialized = true;
+  has_run_.store(true, std::memory_order_relaxed);
+}
+
+std::string Plan::explain() const {
+  return executable_->explain([&](int32_t origin) {
+    return origin < 0 ? "" : Access::operation(*stage_->request->steps()[origin].node).name();
+  });
+}
+
+}  // namespace ebb

@@ -1,0 +1,57 @@
+// A stage of a run, made ready for one set of feed shapes.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "plan/backend.h"
+#include "session/lower.h"
+#include "session/memory.h"
+
+namespace ebb {
+
+/// Immutable, so runs on several threads share it.
+class Plan {
+ public:
+  /// Throws if the shapes do not suit the graph, or if a run would exceed the memory limit.
+  Plan(std::shared_ptr<const Stage> stage, std::span<const Tensor> feeds,
+       const SessionOptions& options, const plan::Backend& backend, CellStore& cells);
+
+  /// The same for any feeds that a plan of `stage` accepts.
+  static uint64_t hash(const Stage& stage, std::span<const Tensor> feeds);
+  /// `feeds` are of the stage's number and dtypes.
+  bool accepts(const Stage& stage, std::span<const Tensor> feeds) const;
+
+  /// Sets `results`, in the memory they have if it suits; that must not be a feed's. `buffers` is
+  /// working space. The caller holds the lock on the Session's state.
+  void run(std::span<const Tensor> feeds, std::vector<Tensor>& results,
+           std::vector<std::byte*>& buffers, ArenaPool& arenas) const;
+
+  const std::optional<Cut>& cut() const { return cut_; }
+  int64_t estimated_bytes() const { return estimated_bytes_; }  ///< Of the plan itself.
+  std::string explain() const;
+
+ private:
+  void bind_cells(const std::vector<const Node*>& nodes, const std::vector<bool>& read,
+                  const std::vector<bool>& written, CellStore& store);
+  void run_numeric(std::span<const Tensor> feeds, std::vector<Tensor>& results,
+                   std::vector<std::byte*>& buffers, ArenaPool& arenas) const;
+
+  std::shared_ptr<const Stage> stage_;
+  std::vector<Shape> shapes_;
+  std::vector<Pin> pins_;
+  std::vector<std::optional<Type>> results_;
+  std::optional<StringTable> strings_;  // Only if a feed or result holds strings.
+  std::optional<Cut> cut_;
+  std::unique_ptr<plan::Executable> executable_;
+  int64_t arena_bytes_ = 0, estimated_bytes_ = 0;
+
+  std::vector<std::byte*> cell_memory_;  // The Inputs after the feeds.
+  std::vector<Cell*> read_, written_;
+  mutable std::atomic<bool> has_run_ = false;  // Then all those cells are initialized for good.
+};
+
+}  // namespace ebb

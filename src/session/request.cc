@@ -1,0 +1,178 @@
+#include "session/request.h"
+
+#include <algorithm>
+#include <queue>
+
+#include "ir/random.h"
+#include "session/placement.h"
+#include "tensor/fail.h"
+
+namespace ebb {
+namespace {
+
+// Visits nodes from the newest to the oldest. Since a node is older than its users, each comes up
+// once, after all of them, with no need for a set of those seen.
+class NewestFirst {
+ public:
+  void add(Node* node, bool runs = true) { heap_.push({node, node->id, runs}); }
+  bool empty() const { return heap_.empty(); }
+
+  Request::Step next() {
+    Request::Step step = heap_.top();
+    for (; !heap_.empty() && heap_.top().id == step.id; heap_.pop()) step.runs |= heap_.top().runs;
+    return step;
+  }
+
+ private:
+  struct Older {
+    bool operator()(const Request::Step& a, const Request::Step& b) const { return a.id < b.id; }
+  };
+  std::priority_queue<Request::Step, std::vector<Request::Step>, Older> heap_;
+};
+
+}  // namespace
+
+uint64_t RequestKey::hash() const {
+  uint64_t hash = feeds.size();
+  for (const std::vector<Edge>* edges : {&feeds, &fetches}) {
+    for (const Edge edge : *edges) hash = ir::mix(hash + edge.node->id) + edge.index;
+  }
+  return hash;
+}
+
+Request::Request(RequestKey key, const SessionOptions& options)
+    : key_(std::move(key)), sorted_feeds_(key_.feeds) {
+  std::sort(sorted_feeds_.begin(), sorted_feeds_.end());
+  check_feeds();
+  collect_steps();
+  number_slots();
+  resolve_reads();
+  for (const Step& step : steps_) {
+    if (!step.runs) continue;
+    if (!options.soft_placement) check_placement(*step.node);
+    const Role role = step.node->role();
+    reads_state_ |= role == Role::kVariable || role == Role::kAssign || role == Role::kRead ||
+                    role == Role::kRandom;
+    writes_state_ |= key_.commit && (role == Role::kAssign || role == Role::kRandom);
+  }
+}
+
+void Request::check_feeds() const {
+  const auto twice = std::adjacent_find(sorted_feeds_.begin(), sorted_feeds_.end());
+  if (twice != sorted_feeds_.end()) fail("{} is fed twice.", to_string(*twice));
+  for (const Edge feed : key_.feeds) {
+    const std::scoped_lock lock(feed.node->graph->mutex);
+    if (feed.node->pinned) {
+      fail(
+          "{} cannot be fed, since a shape was inferred from its value. Make it a placeholder, or "
+          "pass it through placeholder_with_default().",
+          to_string(feed));
+    }
+  }
+}
+
+bool Request::is_fed(Edge edge) const {
+  return std::binary_search(sorted_feeds_.begin(), sorted_feeds_.end(), edge);
+}
+
+void Request::collect_steps() {
+  NewestFirst pending;
+  for (const Edge fetch : key_.fetches) pending.add(fetch.node, !is_fed(fetch));
+  std::string unfed;
+  while (!pending.empty()) {
+    Step& step = steps_.emplace_back(pending.next());
+    if (step.node->role() == Role::kPlaceholder) {
+      if (!is_fed({step.node, 0})) unfed.insert(0, ", " + to_string(Edge{step.node, 0}));
+      step.runs = false;
+    }
+    if (!step.runs) continue;
+    for (const Edge input : step.node->inputs) pending.add(input.node, !is_fed(input));
+    for (Node* control : step.node->context->controls) pending.add(control);
+  }
+  if (!unfed.empty()) {
+    fail("This run needs a value for the placeholder {}. Add it to the feeds.", unfed.substr(2));
+  }
+  std::reverse(steps_.begin(), steps_.end());
+}
+
+void Request::number_slots() {
+  int32_t count = 0;
+  for (Step& step : steps_) {
+    step.first_slot = count;
+    count += static_cast<int32_t>(step.node->outputs.size());
+  }
+  last_use_.assign(count, -1);
+  for (int32_t at = 0; at < static_cast<int32_t>(steps_.size()); ++at) {
+    if (!steps_[at].runs) continue;
+    // Only the last stage assigns, so it needs the operands of every assignment.
+    const int32_t use = steps_[at].node->role() == Role::kAssign ? kForever : at;
+    for (const Edge input : steps_[at].node->inputs) {
+      int32_t& last = last_use_[slot(input)];
+      last = std::max(last, use);
+    }
+  }
+  for (const Edge fetch : key_.fetches) {
+    if (fetch.index != RequestKey::kNoOutput) last_use_[slot(fetch)] = kForever;
+  }
+}
+
+int32_t Request::position(const Node& node) const {
+  const auto found = std::lower_bound(steps_.begin(), steps_.end(), node.id,
+                                      [](const Step& step, int32_t id) { return step.id < id; });
+  if (found == steps_.end() || found->id != node.id) return -1;
+  return static_cast<int32_t>(found - steps_.begin());
+}
+
+int32_t Request::slot(Edge edge) const {
+  const int32_t at = position(*edge.node);
+  return at < 0 ? -1 : steps_[at].first_slot + edge.index;
+}
+
+bool Request::runs(const Node& node) const {
+  const int32_t at = position(node);
+  return at >= 0 && steps_[at].runs;
+}
+
+void Request::resolve_reads() {
+  std::unordered_map<const Node*, const Node*> first_assignment;  // By variable.
+  for (const Step& step : steps_) {
+    const Node& node = *step.node;
+    if (!step.runs || (node.role() != Role::kAssign && node.role() != Role::kRead)) continue;
+    const Node* variable = node.inputs[0].node;
+    if (node.role() == Role::kAssign) {
+      first_assignment.try_emplace(variable, &node);
+    } else if (const auto first = first_assignment.find(variable);
+               first != first_assignment.end()) {
+      // variable() adds the initializer right after the variable.
+      const bool initializes = first->second->id == variable->id + 1;
+      if (!std::get<bool>(*node.find_attr("initial"))) {
+        seen_[&node] = latest_assignment(node, first->second->id);
+      } else if (initializes) {
+        seen_[&node] = first->second;
+      }
+    }
+  }
+}
+
+const Node* Request::latest_assignment(const Node& read, int32_t earliest) const {
+  NewestFirst pending;
+  for (Node* control : read.context->controls) pending.add(control);
+  while (!pending.empty()) {
+    const Node& node = *pending.next().node;
+    if (node.id < earliest) break;
+    if (!runs(node)) continue;
+    if (node.role() == Role::kAssign && node.inputs[0] == read.inputs[0]) return &node;
+    for (const Edge input : node.inputs) {
+      if (!is_fed(input)) pending.add(input.node);
+    }
+    for (Node* control : node.context->controls) pending.add(control);
+  }
+  return nullptr;
+}
+
+const Node* Request::seen_by(const Node& read) const {
+  const auto found = seen_.find(&read);
+  return found == seen_.end() ? nullptr : found->second;
+}
+
+}  // namespace ebb

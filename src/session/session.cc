@@ -1,0 +1,84 @@
+// Session and Callable: the public faces of SessionState and Caller.
+#include "ebb/session.h"
+
+#include <iterator>
+
+#include "session/caller.h"
+#include "session/trial.h"
+#include "tensor/fail.h"
+
+namespace ebb {
+namespace {
+
+using detail::Caller;
+using detail::SessionState;
+
+template <class Pointer>
+const Pointer& not_moved(const Pointer& pointer, std::string_view handle) {
+  if (!pointer) fail(Error::Code::kFailedPrecondition, "This {} has been moved from.", handle);
+  return pointer;
+}
+
+std::vector<Tensor> run_once(const std::shared_ptr<SessionState>& state,
+                             std::span<const Fetch> fetches, const Feeds& feeds) {
+  Outputs outputs;
+  std::vector<Tensor> values;
+  for (const Feed& feed : feeds) {
+    outputs.push_back(feed.output);
+    values.push_back(feed.value);
+  }
+  Caller caller(state, not_moved(state, "Session")->stage_for(outputs, fetches));
+  const std::span<Tensor> results = caller.run(values);
+  return {std::make_move_iterator(results.begin()), std::make_move_iterator(results.end())};
+}
+
+}  // namespace
+
+Callable::Callable(std::unique_ptr<Caller> caller) : caller_(std::move(caller)) {}
+Callable::Callable(Callable&& other) noexcept = default;
+Callable& Callable::operator=(Callable&& other) noexcept = default;
+Callable::~Callable() = default;
+
+std::span<const Tensor> Callable::run(std::span<const Tensor> feeds) {
+  return not_moved(caller_, "Callable")->run(feeds);
+}
+
+std::string Callable::explain() const { return not_moved(caller_, "Callable")->explain(); }
+
+Session::Session(const Graph& graph, const SessionOptions& options)
+    : state_(std::make_shared<SessionState>(graph, options)) {}
+Session::Session(Session&& other) noexcept = default;
+Session& Session::operator=(Session&& other) noexcept = default;
+Session::~Session() = default;
+
+void Session::initialize(const Feeds& feeds) {
+  run_once(state_, not_moved(state_, "Session")->missing_initializers(), feeds);
+}
+
+Tensor Session::run(const Fetch& fetch, const Feeds& feeds) {
+  return std::move(run_once(state_, {&fetch, 1}, feeds)[0]);
+}
+
+std::vector<Tensor> Session::run(std::initializer_list<Fetch> fetches, const Feeds& feeds) {
+  return run_once(state_, {fetches.begin(), fetches.size()}, feeds);
+}
+
+std::vector<Tensor> Session::run(const std::vector<Fetch>& fetches, const Feeds& feeds) {
+  return run_once(state_, fetches, feeds);
+}
+
+std::vector<Tensor> Session::run(const Outputs& fetches, const Feeds& feeds) {
+  return run_once(state_, std::vector<Fetch>(fetches.begin(), fetches.end()), feeds);
+}
+
+Callable Session::prepare(const Outputs& feeds, const std::vector<Fetch>& fetches) {
+  return not_moved(state_, "Session")->prepare(feeds, fetches);
+}
+
+SessionState& Access::state(Session& session) { return *not_moved(session.state_, "Session"); }
+
+Callable prepare_trial(Session& session, const Outputs& feeds, const std::vector<Fetch>& fetches) {
+  return Access::state(session).prepare(feeds, fetches, /*commit=*/false);
+}
+
+}  // namespace ebb

@@ -1,0 +1,98 @@
+#include "session/session_state.h"
+
+#include "backends/cpu/cpu.h"
+#include "backends/reference/reference.h"
+#include "session/caller.h"
+#include "tensor/fail.h"
+
+namespace ebb::detail {
+namespace {
+
+std::unique_ptr<plan::Backend> make_backend(const SessionOptions& options) {
+  constexpr int kMostThreads = 1024;
+  if (options.threads < 0 || options.threads > kMostThreads) {
+    fail("SessionOptions::threads is {}, but must be from 0 to {}.", options.threads, kMostThreads);
+  }
+  if (options.memory_limit < 0) {
+    fail("SessionOptions::memory_limit is {}, but must be 0 or more.", options.memory_limit);
+  }
+  switch (options.backend) {
+    case Backend::kCpu:
+      return cpu::make_backend(options.threads, reference::evaluate);
+    case Backend::kReference:
+      return reference::make_backend();
+    case Backend::kCuda:
+      fail(Error::Code::kUnavailable, "This build of Ebb has no CUDA back end. Use Backend::kCpu.");
+  }
+  fail("SessionOptions::backend is {}, which is not a Backend.", static_cast<int>(options.backend));
+}
+
+}  // namespace
+
+SessionState::SessionState(const Graph& graph, const SessionOptions& options)
+    : graph_(graph), options_(options), backend_(make_backend(options)) {}
+
+Edge SessionState::own(Edge edge) const {
+  if (edge.node->graph != &Access::state(graph_)) {
+    fail("{} is not in the graph that this Session was made for.", edge.node->label());
+  }
+  return edge;
+}
+
+Edge SessionState::find(const Fetch& fetch) const {
+  if (const auto* output = std::get_if<Output>(&fetch.what_)) return own(Access::edge(*output));
+  if (const auto* op = std::get_if<Operation>(&fetch.what_)) {
+    return own({&Access::node(*op), RequestKey::kNoOutput});
+  }
+  const auto& name = std::get<std::string>(fetch.what_);
+  if (name.find(':') != std::string::npos) return Access::edge(graph_.output(name));
+  Node& node = Access::node(graph_.operation(name));
+  return {&node, node.outputs.empty() ? RequestKey::kNoOutput : 0};
+}
+
+std::shared_ptr<const Stage> SessionState::stage_for(const Outputs& feeds,
+                                                     std::span<const Fetch> fetches, bool commit) {
+  RequestKey key{.commit = commit};
+  for (const Output& feed : feeds) key.feeds.push_back(own(Access::edge(feed)));
+  for (const Fetch& fetch : fetches) key.fetches.push_back(find(fetch));
+  const uint64_t hash = key.hash();
+  if (auto cached =
+          stages_.find(hash, [&](const Stage& one) { return one.request->key() == key; })) {
+    return cached;
+  }
+
+  const auto request = std::make_shared<const Request>(key, options_);
+  auto stage = std::make_shared<const Stage>(Stage{request, 0, key.feeds});
+  stages_.insert(hash, stage,
+                 static_cast<int64_t>(request->steps().size() * 2 * sizeof(Request::Step)));
+  return stage;
+}
+
+std::shared_ptr<const Plan> SessionState::plan_for(const std::shared_ptr<const Stage>& stage,
+                                                   std::span<const Tensor> feeds) {
+  const uint64_t hash = Plan::hash(*stage, feeds);
+  if (auto cached =
+          plans_.find(hash, [&](const Plan& one) { return one.accepts(*stage, feeds); })) {
+    return cached;
+  }
+  auto plan = std::make_shared<const Plan>(stage, feeds, options_, *backend_, cells_);
+  plans_.insert(hash, plan, plan->estimated_bytes());
+  return plan;
+}
+
+Callable SessionState::prepare(const Outputs& feeds, std::span<const Fetch> fetches, bool commit) {
+  return Callable(std::make_unique<Caller>(shared_from_this(), stage_for(feeds, fetches, commit)));
+}
+
+std::vector<Fetch> SessionState::missing_initializers() {
+  GraphState& graph = Access::state(graph_);
+  const std::scoped_lock lock(graph.mutex);
+  std::vector<Fetch> initializers;
+  for (const VariableRecord& record : graph.variables) {
+    if (cells_.is_initialized(*record.variable)) continue;
+    initializers.emplace_back(Access::operation(*record.initializer));
+  }
+  return initializers;
+}
+
+}  // namespace ebb::detail

@@ -1,0 +1,43 @@
+// What a Session and its Callables share.
+#pragma once
+
+#include <memory>
+#include <shared_mutex>
+
+#include "session/lru_cache.h"
+#include "session/plan.h"
+
+namespace ebb::detail {
+
+class SessionState : public std::enable_shared_from_this<SessionState> {
+ public:
+  SessionState(const Graph& graph, const SessionOptions& options);
+
+  /// The first stage of such a run. Throws if one of them is not of this Session's graph.
+  std::shared_ptr<const Stage> stage_for(const Outputs& feeds, std::span<const Fetch> fetches,
+                                         bool commit = true);
+  std::shared_ptr<const Plan> plan_for(const std::shared_ptr<const Stage>& stage,
+                                       std::span<const Tensor> feeds);
+  Callable prepare(const Outputs& feeds, std::span<const Fetch> fetches, bool commit = true);
+  std::vector<Fetch> missing_initializers();
+
+  const SessionOptions& options() const { return options_; }
+  ArenaPool& arenas() { return arenas_; }
+  /// Runs that assign or draw hold it exclusively; those that only read variables share it.
+  std::shared_mutex& state_mutex() { return state_mutex_; }
+
+ private:
+  Edge find(const Fetch& fetch) const;
+  Edge own(Edge edge) const;
+
+  Graph graph_;
+  SessionOptions options_;
+  std::unique_ptr<plan::Backend> backend_;  // Outlives the plans.
+  CellStore cells_;
+  ArenaPool arenas_;
+  std::shared_mutex state_mutex_;
+  LruCache<Stage> stages_;
+  LruCache<Plan> plans_;
+};
+
+}  // namespace ebb::detail

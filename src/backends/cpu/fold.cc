@@ -37,7 +37,12 @@ struct PlaceRule {
   };
   static State state_of(T x, int64_t index) { return {x, index}; }
   static State join(State a, State b) {
-    return Better()(b.value, a.value) || (b.value != b.value && a.value == a.value) ? b : a;
+    if (b.value != b.value) [[unlikely]] {
+      return a.value != a.value ? a : b;
+    }
+    // Arithmetic, because on short lines a branch would often be mispredicted.
+    const int64_t step = -int64_t{Better()(b.value, a.value)} & (b.index - a.index);
+    return {std::min(a.value, b.value, Better()), a.index + step};
   }
   static int64_t result(State best) { return best.index; }
 };

@@ -73,7 +73,14 @@ std::unique_ptr<Kernel> make_pool(const KernelSpec& spec) {
   const int64_t taps = std::min(pool.window.size[0], x[1]) * std::min(pool.window.size[1], x[2]);
   const int64_t height = own[1], first_bytes = image_bytes(first.dims);
   const int64_t second_bytes = image_bytes(second.dims), result_bytes = image_bytes(own);
-  const Ranges rows(own[0] * height, ceil_div(image_bytes(x) + taps * image_bytes(y), height));
+  int64_t row_cost = ceil_div(image_bytes(x) + taps * image_bytes(y), height);
+  if (pool.mode == Mode::kMaxSpread) {
+    // Every band that a window crosses finds its winners again, so bands must be the taller.
+    const int64_t extent =
+        std::min((pool.window.size[0] - 1) * pool.window.dilation[0] + 1, height);
+    row_cost = std::min(row_cost, ceil_div(kTaskBytes, 2 * extent));
+  }
+  const Ranges rows(own[0] * height, row_cost);
   const PoolLoop loop = find_pool_loop(spec.isa, pool.mode, spec.node.dtype);
   const Address a = first.address, b = second.address, result = spec.result;
   return closure([=](const Frame& frame) {

@@ -19,6 +19,8 @@ namespace {
 
 // This many float32 additions in turn are off by at most 1e-6.
 constexpr int64_t kMostRepeatsInTurn = 16;
+// Rows of up to this many elements cost less to add than to group.
+constexpr int64_t kLongestShortRow = 16;
 
 // Counts the updates of each row, and lists those of one row together. It works in shared scratch.
 class RowGroups {
@@ -192,9 +194,41 @@ class ScatterKernel final : public Kernel {
   bool group_for_threads_, may_group_;
 };
 
+// For a table no larger than the list of indices, such as a histogram: all of it is held wide.
+template <class T>
+std::unique_ptr<Kernel> scatter_into_small_table(const KernelSpec& spec, const ir::Axis axis) {
+  const Indices indices(spec.operands[1], axis.size);
+  const int64_t size = axis.size * axis.inner, count = indices.count();
+  const Ranges tables(axis.outer, count * (axis.inner * int64_t{sizeof(T)} + kAlignment / 2));
+  const Address base = spec.operands[0].address, updates = spec.operands[2].address;
+  const auto body = [=, result = spec.result](const Frame& frame) {
+    tables.run(frame, [&](Range range) {
+      const auto index = indices.reader(frame);
+      auto* totals = tables.scratch_of<Total<T>>(frame, range);
+      for (int64_t o = range.begin; o < range.end; ++o) {
+        std::copy_n(frame.at<const T>(base) + o * size, size, totals);
+        const T* update = frame.at<const T>(updates) + o * count * axis.inner;
+        for (int64_t u = 0; u < count; ++u, update += axis.inner) {
+          const int64_t row = index(u);
+          if (!indices.in_range(row)) continue;
+          for (int64_t j = 0; j < axis.inner; ++j) totals[row * axis.inner + j] += update[j];
+        }
+        std::copy_n(totals, size, frame.at<T>(result) + o * size);
+      }
+    });
+  };
+  return closure(body, tables.scratch(size * int64_t{sizeof(Total<T>)}));
+}
+
 }  // namespace
 
 std::unique_ptr<Kernel> make_scatter(const KernelSpec& spec) {
+  const ir::Axis axis = spec.node.as<ir::Scatter>()->axis;
+  if (is_floating(spec.node.dtype) && axis.inner <= kLongestShortRow &&
+      axis.size * axis.inner <= ir::product(spec.operands[1].dims)) {
+    return with_floating_type(spec.node.dtype,
+                              [&]<class T>(T) { return scatter_into_small_table<T>(spec, axis); });
+  }
   return with_arithmetic_type(spec.node.dtype, [&]<class T>(T) -> std::unique_ptr<Kernel> {
     return std::make_unique<ScatterKernel<T>>(spec);
   });

@@ -15,11 +15,13 @@ TEST(ScatterKernel, AddsAsTheReferenceDoes) {
       {"one update", {1, 100, 3}, 1},
       {"few repeats", {2, 90, 19}, 60},
       {"single elements", {3, 90, 1}, 60},
-      {"many repeats", {2, 90, 3}, 4001},
+      {"a small table", {2, 90, 3}, 4001},
+      {"many repeats", {2, 90, 19}, 2001},
       {"many repeats, in rows that share buckets", {1, 20'000, 1}, 4001, 197},
       {"rows longer than a block of totals", {1, 2, 600}, 40, 0},
-      {"groups that straddle tasks", {3, 90, 1}, 6001},
-      {"tables shared among threads", {40, 90, 1}, 400},
+      {"groups that straddle tasks", {3, 7000, 1}, 6001},
+      {"tables shared among threads", {40, 500, 1}, 400},
+      {"small tables shared among threads", {40, 90, 1}, 400},
   };
   for (const DType dtype : {DType::kFloat32, DType::kFloat64, DType::kInt32, DType::kUInt8}) {
     for (const Case& c : cases) {

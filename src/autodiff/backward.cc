@@ -153,6 +153,13 @@ class BackwardWalk {
 
 }  // namespace
 
+Scope enter_without_overrides(const Graph& graph, std::string_view name) {
+  Context context = Access::context(graph);
+  context.name_prefix += fmt::format("{}/", name);
+  context.gradient_overrides.clear();
+  return Access::enter(graph, std::move(context));
+}
+
 Gradients walk_backward(const Outputs& ys, const Outputs& xs, const GradientOptions& options) {
   if (xs.empty()) return {};
   const BackwardWalk walk(ys, xs, options);

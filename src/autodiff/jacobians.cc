@@ -4,7 +4,6 @@
 #include "ebb/gradients.h"
 #include "ebb/ops/array.h"
 #include "graph/emit.h"
-#include "graph/node.h"
 #include "tensor/fail.h"
 
 namespace ebb {
@@ -12,15 +11,6 @@ namespace {
 
 // Each row is a backward pass in the graph, so more than this could only exhaust memory.
 constexpr int64_t kMostJacobianRows = int64_t{1} << 20;
-
-// A backward pass that is differentiated again here must be so by the ordinary rules, whatever
-// overrides the caller has in scope.
-Scope enter_without_overrides(const Graph& graph, std::string_view name) {
-  Context context = Access::context(graph);
-  context.name_prefix += fmt::format("{}/", name);
-  context.gradient_overrides.clear();
-  return Access::enter(graph, std::move(context));
-}
 
 void expect_few_rows(std::string_view function, const Output& rows) {
   const int64_t count = rows.shape().elements();
@@ -62,7 +52,7 @@ Outputs jvp(const Outputs& ys, const Outputs& xs, const Outputs& tangents) {
   autodiff::expect_in_graph("jvp", "ys", ys, graph);
   autodiff::expect_in_graph("jvp", "xs", xs, graph);
   const Transaction transaction(graph);
-  const Scope scope = enter_without_overrides(graph, "jvp");
+  const Scope scope = autodiff::enter_without_overrides(graph, "jvp");
   const Outputs checked = autodiff::checked_against("jvp", "tangents", tangents, xs);
 
   Outputs us;
@@ -89,7 +79,7 @@ Output jacobian(const Output& y, const Output& x) {
   autodiff::expect_in_graph("jacobian", "{y, x}", {y, x}, graph);
   expect_few_rows("jacobian", y);
   const Transaction transaction(graph);
-  const Scope scope = enter_without_overrides(graph, "jacobian");
+  const Scope scope = autodiff::enter_without_overrides(graph, "jacobian");
   return stack_gradients(y, x);
 }
 
@@ -98,7 +88,7 @@ Output hessian(const Output& y, const Output& x) {
   autodiff::expect_in_graph("hessian", "{y, x}", {y, x}, graph);
   expect_few_rows("hessian", x);
   const Transaction transaction(graph);
-  const Scope scope = enter_without_overrides(graph, "hessian");
+  const Scope scope = autodiff::enter_without_overrides(graph, "hessian");
   return stack_gradients(gradient_or_zeros(y, x), x);
 }
 

@@ -28,9 +28,11 @@ struct Arithmetic {
   static HWY_INLINE V integer_min(V a, V b) { return hn::Min(a, b); }
   static HWY_INLINE V neg(V a) { return hn::Xor(a, hn::SignBit(TagOf<V>())); }
   static HWY_INLINE V sqrt(V a) { return hn::Sqrt(a); }
-  static HWY_INLINE V floor(V a) { return with_sign_of(a, hn::Floor(a)); }
-  static HWY_INLINE V ceil(V a) { return with_sign_of(a, hn::Ceil(a)); }
-  static HWY_INLINE V round(V a) { return with_sign_of(a, hn::Round(a)); }
+
+  // Targets without rounding instructions lose the sign of a zero.
+  static HWY_INLINE V floor(V a) { return hn::CopySign(hn::Floor(a), a); }
+  static HWY_INLINE V ceil(V a) { return hn::CopySign(hn::Ceil(a), a); }
+  static HWY_INLINE V round(V a) { return hn::CopySign(hn::Round(a), a); }
 
   static HWY_INLINE V sign(V a) {
     const MaskOf<V> nonzero = hn::Gt(magnitude(a), splat<V>(0));  // False for NaN too.
@@ -39,11 +41,6 @@ struct Arithmetic {
 
  private:
   static HWY_INLINE MaskOf<V> is_zero(V a) { return hn::Eq(a, hn::Zero(TagOf<V>())); }
-
-  // Emulated rounding loses the sign of a zero.
-  static HWY_INLINE V with_sign_of(V a, V rounded) {
-    return EBB_EMULATED_LANES ? hn::CopySign(rounded, a) : rounded;
-  }
 };
 
 template <auto kFunction>

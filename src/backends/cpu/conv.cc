@@ -68,12 +68,17 @@ class ConvKernel : public Kernel {
         depthwise_(conv_.groups > 1 && read_[3] == conv_.groups && written[3] == conv_.groups),
         groups_(depthwise_ ? 1 : conv_.groups),
         columns_(written[3] / groups_),
-        panel_width_(depthwise_ ? columns_
-                                : std::min(loops_.panel_width, round_up(columns_, loops_.lanes))),
+        by_dots_(conv_.mode != ir::Conv::Mode::kFilter && loops_.prefers_dots(columns_, channels_)),
+        panel_width_(choose_panel_width()),
         multiply_(depthwise_ ? loops_.multiply_columnwise : loops_.multiply) {
     const int64_t pixels = written[0] * written[1] * written[2];
     const int64_t pixel_cost = groups_ * round_up(columns_, loops_.lanes) * (taps_ * channels_ + 4);
     threaded_ = pixels >= ceil_div(kLeastThreadedProduct, pixel_cost);
+  }
+
+  int64_t choose_panel_width() const {
+    if (by_dots_) return 1;
+    return depthwise_ ? columns_ : std::min(loops_.panel_width, round_up(columns_, loops_.lanes));
   }
 
   PatchGeometry geometry(int64_t filter_row) const {
@@ -89,7 +94,9 @@ class ConvKernel : public Kernel {
   } addresses_;
   int64_t taps_, channels_;
   bool depthwise_;  ///< Vectors run across the groups, which then count as one, of one panel.
-  int64_t groups_, columns_, panel_width_;
+  int64_t groups_, columns_;
+  bool by_dots_;  ///< Panels are single columns, and vectors run along the channels.
+  int64_t panel_width_;
   void (*multiply_)(const Panel<T>&);
   bool threaded_;
 };
@@ -124,8 +131,8 @@ class ImageConv final : public ConvKernel<T> {
 
  private:
   using Base = ConvKernel<T>;
-  using Base::addresses_, Base::channels_, Base::columns_, Base::depthwise_, Base::groups_,
-      Base::panel_width_, Base::taps_, Base::threaded_;
+  using Base::addresses_, Base::by_dots_, Base::channels_, Base::columns_, Base::depthwise_,
+      Base::groups_, Base::panel_width_, Base::taps_, Base::threaded_;
 
   int64_t panel_size() const { return taps_ * channels_ * panel_width_; }
 
@@ -140,27 +147,37 @@ class ImageConv final : public ConvKernel<T> {
                               channels_, width, filter_row_, 1}
             : MatrixWindow<T>{filter + (tap * columns_ + column) * filter_row_ + group * channels_,
                               channels_, width, 1, filter_row_};
-    this->loops_.pack(from, packed + task * channels_ * panel_width_, panel_width_);
+    T* to = packed + task * channels_ * panel_width_;
+    if (!by_dots_) return this->loops_.pack(from, to, panel_width_);
+    for (int64_t i = 0; i < channels_; ++i) to[i] = from.first[i * from.row_stride];
   }
 
   void run_block(const Frame& frame, const T* filter, int64_t block, ConvTables& tables) const {
-    const auto [positions, taps] = blocks_.list(block, tables.rows);
+    auto [positions, taps] = blocks_.list(block, tables.rows);
+    if (by_dots_) taps.loops[2].count = 1;
     // Positions without taps still take one pass, which writes their zeros.
-    for (int64_t k = 0; k == 0 || k < taps.size(); k += kDepthBlock) {
-      const std::span<const Offsets> steps = taps.list(k, tables.steps);
+    const int64_t depth = std::max<int64_t>(taps.size(), 1),
+                  listed = even_share(depth, kDepthBlock);
+    for (int64_t k = 0; k < depth; k += listed) {
+      const std::span<const Offsets> steps = taps.list(k, {tables.steps, tables.steps + listed});
       const T* b = filter;
       for (int64_t group = 0; group < groups_; ++group) {
         for (int64_t j = 0; j < columns_; j += panel_width_, b += panel_size()) {
-          this->multiply_({.a = frame.at<T>(addresses_.read) + group * channels_,
-                           .b = b,
-                           .c = frame.at<T>(addresses_.result) + group * columns_ + j,
-                           .rows = positions,
-                           .steps = steps,
-                           .width = std::min(panel_width_, columns_ - j),
-                           .accumulate = k > 0});
+          multiply({.a = frame.at<T>(addresses_.read) + group * channels_,
+                    .b = b,
+                    .c = frame.at<T>(addresses_.result) + group * columns_ + j,
+                    .rows = positions,
+                    .steps = steps,
+                    .width = std::min(panel_width_, columns_ - j),
+                    .accumulate = k > 0});
         }
       }
     }
+  }
+
+  void multiply(const Panel<T>& panel) const {
+    if (by_dots_) return this->loops_.dot(panel, channels_);
+    this->multiply_(panel);
   }
 
   int64_t filter_row_, panels_;

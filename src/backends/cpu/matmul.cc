@@ -107,7 +107,7 @@ class ProductKernel : public Kernel {
     const int64_t wanted =
         std::max({std::min(kPartBytes / (layout.n * kBytes), kLeastThreadedProduct / row_cost_),
                   ceil_div(rows, kMostParts), int64_t{1}});
-    const int64_t even = ceil_div(rows, ceil_div(rows, wanted));
+    const int64_t even = even_share(rows, wanted);
     const bool whole_items = layout.m <= even || product_.row_unit > 1;
     return std::min(rows, round_up(even, whole_items ? layout.m : 4 * kTileRows));
   }
@@ -183,7 +183,8 @@ class ProductByRows final : public ProductKernel<T> {
       const int64_t row = first + done - item * layout.m;
       const int64_t count = std::min(layout.m - row, rows - done);
       const auto [a, b] = product_.template operands<T>(frame, item);
-      multiplier_.run({a + row * layout.a_row, b, c + done * layout.n, count, layout.n, layout.k},
+      multiplier_.run({a + row * layout.a_row, b, c + done * layout.n, count, layout.n, layout.k,
+                       std::min(part_rows_, layout.m - row - count)},
                       reinterpret_cast<T*>(scratch + packed_at_),
                       std::exchange(packed_b(frame, worker), b) == b);
       done += count;
@@ -254,7 +255,7 @@ class ProductByBands final : public ProductKernel<T> {
     const ProductLayout& layout = product_.layout;
     const bool small = threaded_ && layout.m * layout.n <= 4096;
     const int64_t longest = small ? 8 * kDepthBlock : kLongestSlice;
-    return round_up(ceil_div(layout.k, ceil_div(layout.k, longest)), kDepthBlock);
+    return round_up(even_share(layout.k, longest), kDepthBlock);
   }
 
   /// Each band packs b anew, so bands are tall; but their scratch must stay modest.
@@ -263,7 +264,7 @@ class ProductByBands final : public ProductKernel<T> {
     const ProductLayout& layout = product_.layout;
     if (product_.row_unit > 1) return layout.m;
     const int64_t most = std::max(kBandBytes / (layout.n * Base::kBytes), kLeastRows);
-    return std::min(layout.m, round_up(ceil_div(layout.m, ceil_div(layout.m, most)), kTileRows));
+    return std::min(layout.m, round_up(even_share(layout.m, most), kTileRows));
   }
 
   /// The cut into at most `cells` whose largest cell is quickest. No cut changes a result's bits.

@@ -1,11 +1,12 @@
 // One thread's share of a matrix product: blocking for the caches, and packing.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
+
 #include <vector>
 
 #include "backends/cpu/simd/gemm.h"
+#include "tensor/memory.h"
 
 namespace ebb::cpu {
 
@@ -16,9 +17,14 @@ struct ProductLayout {
   int64_t b_step, b_column;
 };
 
-/// How many terms are summed in a register before they are added to the result. It depends on no
-/// property of the machine, since it decides how sums are rounded.
+/// The most terms that are summed in one lane of a register before they are added to the result.
+/// It does not depend on the caches, since it decides how sums are rounded.
 inline constexpr int64_t kDepthBlock = 256;
+
+/// The largest piece, when `total` is cut into equal pieces of at most `most`.
+constexpr int64_t even_share(int64_t total, int64_t most) {
+  return ceil_div(total, ceil_div(total, most));
+}
 
 /// Multiplies a block of a's rows, which stays in the second-level cache, by one panel of b after
 /// another. A panel is read in place or packed just before its use.
@@ -31,6 +37,7 @@ class Multiplier {
     const T* b;
     T* c;
     int64_t rows, columns, depth;
+    int64_t rows_after = 0;  ///< How many of the rows below are likely to come next.
   };
 
   /// With `keep_packed`, the scratch has room for all of b, and every block must use all of b.
@@ -46,15 +53,25 @@ class Multiplier {
   void run(const Block& block, T* scratch, bool packed) const;
 
  private:
+  /// The first row, step and column of a panel, within its block.
+  struct Corner {
+    int64_t i, k, j;
+  };
+
+  int64_t choose_depth_block() const;
+  bool reads_in_place() const;
   bool packs(int64_t width) const;
-  void multiply_panel(Panel<T> panel, int64_t depth, T* slot, bool packed) const;
+  Corner next_panel(const Block& block, Corner at) const;
+  void look_ahead(const Block& block, Corner at, bool packed, Lookahead& lines) const;
+  void multiply_panel(const Block& block, Corner at, T* slot, bool packed, Lookahead* ahead) const;
 
   ProductLayout layout_;
   const GemmLoops<T>& loops_;
   bool keep_packed_;
   bool by_dots_;  ///< Panels are single columns, and vectors run along the sum.
+  int64_t panel_width_, depth_block_, row_block_;
   bool in_place_;
-  int64_t panel_width_, depth_block_;
+  bool one_panel_, looks_ahead_;
   std::vector<Offsets> rows_, steps_in_place_, steps_packed_;
 };
 

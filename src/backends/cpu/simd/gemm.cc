@@ -1,7 +1,6 @@
 #include "backends/cpu/simd/gemm.h"
 
 #include <algorithm>
-#include <array>
 
 #include "backends/cpu/simd/targets.h"
 
@@ -10,73 +9,49 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "backends/cpu/simd/lanes-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace ebb::cpu::HWY_NAMESPACE::gemm {
 
-namespace hn = hwy::HWY_NAMESPACE;
+template <class T>
+using Tag = hn::ScalableTag<T>;
+template <class T>
+constexpr int kLanes = kLanesOf<Tag<T>>;
 
-template <class T>
-using Tag = hn::CappedTag<T, 64 / sizeof(T)>;
-template <class T>
-using Vector = hn::Vec<Tag<T>>;
-template <class T>
-constexpr int kLanes = hn::MaxLanes(Tag<T>());
+// ---- The register tile.
 
 /// The tile's sums, one row of b and one element of a must fit in 32 registers, or in 16.
-constexpr int kTileVectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
-
-// ---- The first few lanes of a vector, without touching the memory of the others.
-
-template <class T>
-HWY_INLINE void copy_lanes(const T* from, int64_t count, T* to) {
-  HWY_UNROLL(4)
-  for (int piece = kLanes<T> / 2; piece > 0; piece /= 2) {
-    if ((count & piece) == 0) continue;
-    __builtin_memcpy(to, from, piece * sizeof(T));
-    from += piece;
-    to += piece;
-  }
-}
-
-/// `count` is below kLanes. The other lanes are 0.
-template <class T>
-HWY_INLINE Vector<T> load_first(const T* from, int64_t count) {
-  const Tag<T> d;
-#if HWY_MEM_OPS_MIGHT_FAULT
-  // Built in registers: a wide load cannot be forwarded from narrow stores.
-  Vector<T> lanes = hn::Zero(d);
-  for (int64_t i = count; i-- > 0;) {
-    lanes = hn::IfThenElse(hn::FirstN(d, i + 1), hn::Set(d, from[i]), lanes);
-  }
-  return lanes;
-#else
-  return hn::MaskedLoad(hn::FirstN(d, count), d, from);
-#endif
-}
-
-template <class T>
-HWY_INLINE void store_first(Vector<T> lanes, int64_t count, T* to) {
-  const Tag<T> d;
-#if HWY_MEM_OPS_MIGHT_FAULT
-  HWY_ALIGN T all[kLanes<T>];
-  hn::Store(lanes, d, all);
-  copy_lanes(all, count, to);
-#else
-  hn::BlendedStore(lanes, hn::FirstN(d, count), d, to);
-#endif
-}
+constexpr int kTileVectors = EBB_AVX512 || HWY_ARCH_ARM_A64 ? 4 : 2;
 
 /// Writes `count` columns, fewer than kLanes, of `height` rows.
 template <class T>
 HWY_NOINLINE void store_ragged(const Vector<T>* sums, const Offsets* rows, int64_t height, T* c,
                                int64_t count, bool accumulate) {
+  const Tag<T> d;
   for (int64_t i = 0; i < height; ++i) {
     T* to = c + rows[i].other;
-    store_first(accumulate ? hn::Add(sums[i], load_first(to, count)) : sums[i], count, to);
+    store_part(accumulate ? hn::Add(sums[i], load_part(d, to, count)) : sums[i], d, to, count);
   }
 }
 
-// ---- The register tile.
+/// A line every 48 multiply-adds is a pace that memory can keep.
+constexpr int kLinesPerFetch = 8, kStepsPerFetch = kLinesPerFetch * 8 / kTileVectors;
+
+template <class T, int kRows, int kVectors>
+HWY_INLINE void add_step(const T* (&a)[kRows], const T* b, Offsets step,
+                         Vector<T> (&sums)[kRows][kVectors]) {
+  const Tag<T> d;
+  Vector<T> row[kVectors];
+  HWY_UNROLL(4)
+  for (int j = 0; j < kVectors; ++j) row[j] = hn::LoadU(d, b + step.other + j * kLanes<T>);
+  HWY_UNROLL(6)
+  for (int i = 0; i < kRows; ++i) {
+    const Vector<T> factor = hn::Set(d, a[i][step.a]);
+    HWY_UNROLL(4)
+    for (int j = 0; j < kVectors; ++j) sums[i][j] = hn::MulAdd(factor, row[j], sums[i][j]);
+  }
+}
 
 template <class T, int kRows, int kVectors>
 HWY_INLINE void multiply_tile(const Panel<T>& panel, const Offsets* rows) {
@@ -90,16 +65,17 @@ HWY_INLINE void multiply_tile(const Panel<T>& panel, const Offsets* rows) {
     for (int j = 0; j < kVectors; ++j) sums[i][j] = hn::Zero(d);
   }
 
-  for (const Offsets step : panel.steps) {
-    Vector<T> b[kVectors];
-    HWY_UNROLL(4)
-    for (int j = 0; j < kVectors; ++j) b[j] = hn::LoadU(d, panel.b + step.other + j * kLanes<T>);
-    HWY_UNROLL(6)
-    for (int i = 0; i < kRows; ++i) {
-      const Vector<T> factor = hn::Set(d, a[i][step.a]);
-      HWY_UNROLL(4)
-      for (int j = 0; j < kVectors; ++j) sums[i][j] = hn::MulAdd(factor, b[j], sums[i][j]);
+  // The loop over steps is not unrolled, since compilers then run out of registers.
+  for (const Offsets *step = panel.steps.data(), *const end = step + panel.steps.size();
+       step != end;) {
+    const Offsets* pause = end;
+    if (kRows == kTileRows && panel.ahead != nullptr && !panel.ahead->empty()) {
+      panel.ahead->fetch(kLinesPerFetch);
+      pause = step + std::min<int64_t>(end - step, kStepsPerFetch);
     }
+    do {
+      add_step(a, panel.b, *step, sums);
+    } while (++step != pause);
   }
 
   // Copies, since for all the compiler knows a vector store could change the panel.
@@ -134,12 +110,17 @@ HWY_INLINE void multiply_rows(const Panel<T>& panel, const Offsets* rows, int64_
   }
 }
 
+template <class T, int kVectors>
+HWY_NOINLINE void multiply_vectors(const Panel<T>& panel) {
+  multiply_rows<T, kVectors>(panel, panel.rows.data(), std::ssize(panel.rows));
+}
+
 template <class T, int kVectors = kTileVectors>
-HWY_NOINLINE void multiply(const Panel<T>& panel) {
+void multiply(const Panel<T>& panel) {
   if constexpr (kVectors > 1) {
     if (panel.width <= (kVectors - 1) * kLanes<T>) return multiply<T, kVectors - 1>(panel);
   }
-  multiply_rows<T, kVectors>(panel, panel.rows.data(), std::ssize(panel.rows));
+  multiply_vectors<T, kVectors>(panel);
 }
 
 // ---- Transposing. Shuffles are cheap within 128 bits, so squares of that size are the unit.
@@ -199,7 +180,7 @@ void pack_rows(const MatrixWindow<T> from, T* to, int64_t stride) {
   for (int64_t i = 0; i < from.rows; ++i, to += stride) {
     const T* row = from.first + i * from.row_stride;
     for (int64_t j = 0; j < whole; j += kLanes<T>) hn::StoreU(hn::LoadU(d, row + j), d, to + j);
-    if (ragged != 0) hn::StoreU(load_first(row + whole, ragged), d, to + whole);
+    if (ragged != 0) hn::StoreU(load_part(d, row + whole, ragged), d, to + whole);
   }
 }
 
@@ -250,25 +231,31 @@ HWY_INLINE int64_t start_rows(const T* first, std::span<const Offsets> rows,
   return height;
 }
 
+/// Adds the vector at `b` times those at `a[i] + at`, of which `count` lanes are read.
+template <class T, class Count>
+HWY_INLINE void add_lanewise(const T* (&a)[kRowsAtOnce], int64_t at, const T* b, Count count,
+                             Vector<T> (&sums)[kRowsAtOnce]) {
+  const Tag<T> d;
+  const Vector<T> factor = load_lanes(d, b, count);
+  HWY_UNROLL(4)
+  for (int i = 0; i < kRowsAtOnce; ++i) {
+    sums[i] = hn::MulAdd(load_lanes(d, a[i] + at, count), factor, sums[i]);
+  }
+}
+
 template <class T>
 void dot(const Panel<T>& panel, int64_t depth) {
   const Tag<T> d;
   const int64_t ragged = depth % kLanes<T>, whole = depth - ragged;
-  const Vector<T> last_b = load_first(panel.b + whole, ragged);
   for (size_t top = 0; top < panel.rows.size(); top += kRowsAtOnce) {
     const T* a[kRowsAtOnce];
     Vector<T> sums[kRowsAtOnce];
     const int64_t height = start_rows(panel.a, panel.rows.subspan(top), a, sums);
-    for (int64_t k = 0; k < whole; k += kLanes<T>) {
-      const Vector<T> b = hn::LoadU(d, panel.b + k);
-      for (int i = 0; i < kRowsAtOnce; ++i)
-        sums[i] = hn::MulAdd(hn::LoadU(d, a[i] + k), b, sums[i]);
-    }
-    if (ragged != 0) {
-      HWY_UNROLL(4)
-      for (int i = 0; i < kRowsAtOnce; ++i) {
-        sums[i] = hn::MulAdd(load_first(a[i] + whole, ragged), last_b, sums[i]);
+    for (const Offsets step : panel.steps) {
+      for (int64_t k = 0; k < whole; k += kLanes<T>) {
+        add_lanewise(a, step.a + k, panel.b + step.other + k, AllLanes(), sums);
       }
+      if (ragged != 0) add_lanewise(a, step.a + whole, panel.b + step.other + whole, ragged, sums);
     }
 
     T totals[kRowsAtOnce];
@@ -286,35 +273,22 @@ void dot(const Panel<T>& panel, int64_t depth) {
   }
 }
 
-template <class T, bool kRagged>
-HWY_INLINE Vector<T> load_columns(const T* from, int64_t count) {
-  return kRagged ? load_first(from, count) : hn::LoadU(Tag<T>(), from);
-}
-
-template <class T, bool kRagged>
+template <class T, class Count>
 HWY_INLINE void multiply_vector_of_columns(const Panel<T>& panel, std::span<const Offsets> rows,
-                                           int64_t column) {
+                                           int64_t column, Count count) {
   const Tag<T> d;
-  const int64_t count = panel.width - column;
   const T* a[kRowsAtOnce];
   Vector<T> sums[kRowsAtOnce];
   const int64_t height = start_rows(panel.a + column, rows, a, sums);
   for (const Offsets step : panel.steps) {
-    const Vector<T> b = load_columns<T, kRagged>(panel.b + step.other + column, count);
-    HWY_UNROLL(4)
-    for (int i = 0; i < kRowsAtOnce; ++i) {
-      sums[i] = hn::MulAdd(load_columns<T, kRagged>(a[i] + step.a, count), b, sums[i]);
-    }
+    add_lanewise(a, step.a, panel.b + step.other + column, count, sums);
   }
-  if constexpr (kRagged) {
-    store_ragged(sums, rows.data(), height, panel.c + column, count, panel.accumulate);
-  } else {
-    HWY_UNROLL(4)
-    for (int i = 0; i < kRowsAtOnce; ++i) {
-      if (i == height) break;
-      T* to = panel.c + rows[i].other + column;
-      hn::StoreU(panel.accumulate ? hn::Add(sums[i], hn::LoadU(d, to)) : sums[i], d, to);
-    }
+  HWY_UNROLL(4)
+  for (int i = 0; i < kRowsAtOnce; ++i) {
+    if (i == height) break;
+    T* to = panel.c + rows[i].other + column;
+    store_lanes(panel.accumulate ? hn::Add(sums[i], load_lanes(d, to, count)) : sums[i], d, to,
+                count);
   }
 }
 
@@ -324,9 +298,9 @@ void multiply_columnwise(const Panel<T>& panel) {
     const std::span<const Offsets> rows = panel.rows.subspan(top);
     int64_t column = 0;
     for (; column + kLanes<T> <= panel.width; column += kLanes<T>) {
-      multiply_vector_of_columns<T, false>(panel, rows, column);
+      multiply_vector_of_columns(panel, rows, column, AllLanes());
     }
-    if (column < panel.width) multiply_vector_of_columns<T, true>(panel, rows, column);
+    if (column < panel.width) multiply_vector_of_columns(panel, rows, column, panel.width - column);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "backends/cpu/isa.h"
+#include "backends/cpu/simd/gemm_lookahead.h"
 
 namespace ebb::cpu {
 
@@ -29,7 +30,8 @@ struct Panel {
   T* c;
   std::span<const Offsets> rows, steps;
   int64_t width;
-  bool accumulate;  ///< Adds the finished sums to c.
+  bool accumulate;             ///< Adds the finished sums to c.
+  Lookahead* ahead = nullptr;  ///< What to fetch meanwhile, if anything.
 };
 
 /// Part of a matrix, with strides in elements.
@@ -47,13 +49,19 @@ struct GemmLoops {
 
   /// Needs a width of at most `panel_width`, and reads b up to the next multiple of `lanes`.
   void (*multiply)(const Panel<T>& panel);
-  /// For a width of 1 and operands that are contiguous along the sum, whose length is `depth`.
-  /// Ignores the steps.
+  /// For a width of 1. Each step stands for `depth` terms, which are contiguous in a and in b.
   void (*dot)(const Panel<T>& panel, int64_t depth);
   /// Each column has an a of its own: the factor is a[row.a + step.a + j]. Any width.
   void (*multiply_columnwise)(const Panel<T>& panel);
   /// Copies row i of `from` to `to + i * stride`, and pads it to a multiple of `lanes`.
   void (*pack)(const MatrixWindow<T>& from, T* to, int64_t stride);
+
+  /// The vector operations that dot() takes for each row and step.
+  int64_t dot_cost(int64_t depth) const { return (depth + lanes - 1) / lanes * 3 / 2 + 6; }
+  /// Whether dot() on each of `width` columns is quicker than multiply().
+  bool prefers_dots(int64_t width, int64_t depth) const {
+    return width < lanes && width * dot_cost(depth) < depth;
+  }
 };
 
 /// For float and double.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/op.h"
+#include "ops/sizes.h"
 
 namespace ebb::ops {
 namespace {
@@ -18,11 +19,6 @@ Output axis_mask(const Output& x, const Output& axes) {
 Output ascending_order(const Output& keys) { return top_k(-keys, size(keys)).indices; }
 
 }  // namespace
-
-Output sizes_of(const Output& x) {
-  if (!x.shape().is_known()) return shape(x, DType::kInt64);
-  return resolve(x.graph(), "Const", as_own(x.shape(), DType::kInt64));
-}
 
 Output group_size(const Output& x, const Output& reduced, DType dtype) {
   const int64_t elements = x.shape().elements(), groups = reduced.shape().elements();

@@ -5,9 +5,6 @@
 
 namespace ebb::ops {
 
-/// The int64 sizes of `x`: a constant if they are known.
-Output sizes_of(const Output& x);
-
 /// How many elements of `x` went into each element of `reduced`, as a scalar of `dtype`.
 /// It may be anything if `reduced` is empty.
 Output group_size(const Output& x, const Output& reduced, DType dtype);

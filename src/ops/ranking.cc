@@ -1,8 +1,8 @@
 // Where the largest and smallest elements are.
 #include <limits>
 
-#include "ops/axes.h"
 #include "ops/op.h"
+#include "ops/sizes.h"
 
 namespace ebb {
 namespace {
@@ -22,13 +22,12 @@ DType position_dtype(const Signature& op, std::string_view attribute, int64_t si
 Types infer_arg_extreme(const Signature& op) {
   const Allow allowed = op.input(0).dtype == DType::kBool ? Allow::kBool : Allow::kNumbers;
   const InputType& x = op.input(0, allowed, 1, Shape::kMaxRank);
-  op.input(1, Allow::kIndices, 0, 0);
-  const std::optional<Dims> given = op.ints(1);
+  const std::optional<int64_t> given = ops::int_from_input(op, 1);
   if (!x.shape.has_rank() || !given) {
-    const Shape shape = x.shape.has_rank() ? Shape(Dims(x.shape.rank() - 1, -1)) : x.shape;
+    const Shape shape = x.shape.has_rank() ? ops::unknown_sizes(x.shape.rank() - 1) : x.shape;
     return Type{position_dtype(op, "output_type", -1), shape};
   }
-  const int axis = op.axis(given->front(), x.shape.rank());
+  const int axis = op.axis(*given, x.shape.rank());
   if (x.shape[axis] == 0) op.fail("axis {} of {} is empty, so it has no extreme.", axis, x);
   Dims dims = x.shape.to_vector();
   dims.erase(dims.begin() + axis);
@@ -60,11 +59,7 @@ constexpr OpDef kArgMin = arg_extreme<ir::Reduction::kArgMin>("ArgMin");
 
 Types infer_top_k(const Signature& op) {
   const InputType& x = op.input(0, Allow::kNumbers, 1, Shape::kMaxRank);
-  op.input(1, Allow::kIndices, 0, 0);
-  const int64_t length = size_or_unknown(x.shape, -1);
-  const std::optional<Dims> given = op.ints(1);
-  const int64_t k = given ? given->front() : -1;
-  if (given && k < 0) op.fail("k must be 0 or more, not {}.", k);
+  const int64_t length = size_or_unknown(x.shape, -1), k = ops::size_from_input(op, 1, "k");
   if (length >= 0 && k > length) {
     op.fail("k is {}, but the last axis of {} has size {}.", k, x, length);
   }

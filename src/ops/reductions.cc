@@ -4,6 +4,7 @@
 
 #include "ops/axes.h"
 #include "ops/op.h"
+#include "ops/sizes.h"
 
 namespace ebb {
 namespace {
@@ -18,7 +19,7 @@ Shape reduced_somewhere(const Signature& op, const InputType& x, int64_t count) 
   if (count > rank) op.fail("{} does not have {} distinct axes.", x, count);
   if (!op.attr<bool>("keep_dims")) {
     if (rank == 0) return {};
-    return count < 0 ? Shape::unknown() : Shape(Dims(rank - count, -1));
+    return ops::unknown_sizes(count < 0 ? -1 : rank - count);
   }
   Dims dims = x.shape.to_vector();
   for (int64_t& size : dims) size = size == 1 || count == rank ? 1 : -1;
@@ -67,8 +68,7 @@ Gradients extreme_gradient(const Operation& op, const Output& dy) {
   const Output x = op.input(0), axes = op.input(1);
   const Output is_extreme = cast(equal(x, aligned_with_input(op, op.output(0))), x.dtype());
   const Output ties = reduce_sum(is_extreme, axes, {.keep_dims = true});
-  const Output dx = is_extreme * (aligned_with_input(op, dy) / ties);
-  return {dx.shape() == x.shape() ? dx : reshape(dx, ops::sizes_of(x))};
+  return {ops::with_shape_of(is_extreme * (aligned_with_input(op, dy) / ties), x)};
 }
 
 // For each element, the product of the others along `axis`. Nothing is divided, so zeros are safe.

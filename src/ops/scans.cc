@@ -1,6 +1,7 @@
 // Running totals and products, and the linear recurrence that differentiates the latter.
 #include "ops/axes.h"
 #include "ops/op.h"
+#include "ops/sizes.h"
 
 namespace ebb {
 namespace {
@@ -97,9 +98,8 @@ AttrDefs scan_attrs() { return {{"exclusive", false}, {"reverse", false}}; }
 
 Types infer_scan(const Signature& op) {
   const InputType& x = op.input(0, Allow::kNumbers, 1, Shape::kMaxRank);
-  op.input(1, Allow::kIndices, 0, 0);
-  const std::optional<Dims> axis = op.ints(1);
-  if (axis && x.shape.has_rank()) op.axis(axis->front(), x.shape.rank());
+  const std::optional<int64_t> axis = ops::int_from_input(op, 1);
+  if (axis && x.shape.has_rank()) op.axis(*axis, x.shape.rank());
   return x;
 }
 

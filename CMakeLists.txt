@@ -4,6 +4,7 @@ project(ebb VERSION 0.1.0 LANGUAGES CXX
 
 option(EBB_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(EBB_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(EBB_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(EBB_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -11,10 +12,14 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
 
+# These reach only Ebb's own targets, not a project that includes it.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
                     $<$<BOOL:${EBB_WARNINGS_AS_ERRORS}>:-Werror>)
 
 add_subdirectory(src)
+if(EBB_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
 if(EBB_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

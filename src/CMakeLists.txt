@@ -7,6 +7,10 @@ find_package(ZLIB REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_library(ebb ${sources})
 add_library(ebb::ebb ALIAS ebb)
+# Position-independent even when static, so that it can go into a plug-in or a Python module.
+set_target_properties(ebb PROPERTIES POSITION_INDEPENDENT_CODE ON
+                                     VERSION ${PROJECT_VERSION}
+                                     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 target_compile_features(ebb PUBLIC cxx_std_20)
 target_include_directories(ebb PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
@@ -15,7 +19,26 @@ target_link_libraries(ebb PUBLIC fmt::fmt Eigen3::Eigen
 # A product and a sum become one FMA only where the code says so: otherwise a loop's vector body
 # and its tail could round differently.
 target_compile_options(ebb PRIVATE -ffp-contract=off -fno-math-errno)
+# Position-independent code otherwise inlines none of the library's own functions.
+target_compile_options(ebb PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:-fno-semantic-interposition>)
+# A project that includes Ebb and names no build type still gets a fast library.
+target_compile_options(ebb PRIVATE $<$<STREQUAL:$<CONFIG>,>:-O2>)
 
 # The vector loops are only usable when optimised, whatever the build type.
 file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS backends/cpu/simd/*.cc)
 set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS -O3)
+
+if(EBB_INSTALL)
+  include(CMakePackageConfigHelpers)
+  include(GNUInstallDirs)
+  set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/ebb)
+  get_target_property(library_type ebb TYPE)
+  configure_file(ebb-config.cmake.in ebb-config.cmake @ONLY)
+  write_basic_package_version_file(ebb-config-version.cmake COMPATIBILITY SameMinorVersion)
+
+  install(TARGETS ebb EXPORT ebb-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ebb TYPE INCLUDE)
+  install(EXPORT ebb-targets NAMESPACE ebb:: DESTINATION ${package_dir})
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/ebb-config.cmake
+                ${CMAKE_CURRENT_BINARY_DIR}/ebb-config-version.cmake DESTINATION ${package_dir})
+endif()

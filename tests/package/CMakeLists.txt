@@ -1,0 +1,28 @@
+set(consumer ${CMAKE_CURRENT_SOURCE_DIR}/consumer)
+set(scratch ${CMAKE_CURRENT_BINARY_DIR}/scratch)
+set(configure_consumer ${CMAKE_COMMAND} -S ${consumer} -G ${CMAKE_GENERATOR}
+    -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS})
+
+# Each step needs the one before it, and running any of them runs those first.
+function(add_package_step name after)
+  add_test(NAME package.${name} COMMAND ${ARGN})
+  set_tests_properties(package.${name} PROPERTIES LABELS package FIXTURES_SETUP package_${name})
+  if(after)
+    set_tests_properties(package.${name} PROPERTIES FIXTURES_REQUIRED package_${after})
+  endif()
+endfunction()
+
+add_package_step(clean "" ${CMAKE_COMMAND} -E rm -rf ${scratch})
+
+# Configuring is enough here: building would compile the whole library again.
+add_package_step(fetch_content clean
+                 ${configure_consumer} -B ${scratch}/fetched -DEBB_SOURCE=${PROJECT_SOURCE_DIR})
+
+if(EBB_INSTALL)
+  add_package_step(install clean
+                   ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR}/src --prefix ${scratch}/prefix)
+  add_package_step(find install
+                   ${configure_consumer} -B ${scratch}/found -DCMAKE_PREFIX_PATH=${scratch}/prefix)
+  add_package_step(build find ${CMAKE_COMMAND} --build ${scratch}/found)
+  add_package_step(run build ${scratch}/found/consumer)
+endif()

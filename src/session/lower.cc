@@ -133,10 +133,13 @@ class StageLowering final : public Lowering {
 
   Value variable() override {
     if (node_->role() == Role::kVariable) return state(*node_).start;
-    const State& variable = state(*node_->inputs[0].node);
-    if (node_->role() == Role::kAssign) return variable.latest.value_or(variable.start);
+    if (node_->role() == Role::kAssign) {
+      const State& variable = state(*node_->inputs[0].node);
+      return variable.latest.value_or(variable.start);
+    }
+    // Through its input, a read also sees a value that is fed in the variable's place.
     const Node* seen = request_.seen_by(*node_);
-    return seen != nullptr ? assigned_.at(seen) : variable.start;
+    return seen != nullptr ? assigned_.at(seen) : input(0);
   }
 
  private:

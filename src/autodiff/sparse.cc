@@ -50,10 +50,12 @@ Output to_dense(const IndexedSlices& slices) {
   const Transaction transaction(graph);
   expect_index_vector("indices", slices.indices);
   expect_index_vector("dense_shape", slices.dense_shape);
-  const Output values = sharpened_values(slices);
+  const Output indices =
+      slices.indices.shape().has_rank() ? slices.indices : flatten(slices.indices);
+  const Output values = sharpened_values({slices.values, indices, slices.dense_shape});
   const Output rows = strided_slice(slices.dense_shape, {0}, {1}, {1}, {.shrink_axis = 1});
   const Attrs marked{{std::string(kSparseMarker), true}};
-  return graph.add("UnsortedSegmentSum", {values, slices.indices, rows}, marked).output(0);
+  return graph.add("UnsortedSegmentSum", {values, indices, rows}, marked).output(0);
 }
 
 std::optional<IndexedSlices> as_indexed_slices(const Output& x) {

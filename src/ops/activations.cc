@@ -109,7 +109,8 @@ constexpr OpDef kSoftsign{
 };
 
 // The slopes of Tanh and Sigmoid are polynomials in their outputs. With an op (y, dy) for each, a
-// further order of derivative adds only a few products.
+// further order of derivative adds only a few products. These are plain ones: the slopes are
+// bounded, so only an input that is already NaN could trouble them.
 
 Output tanh_backward(const Output& y, const Output& dy);
 Output sigmoid_backward(const Output& y, const Output& dy);

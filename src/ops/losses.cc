@@ -258,7 +258,9 @@ Output sigmoid_cross_entropy(const Output& logits, const Input& labels) {
   if (z.dtype() != logits.dtype()) {
     fail("{}: {} and {} must have the same dtype. Convert one with cast().", kName, logits, z);
   }
-  if (z.shape() != Shape()) z = labels_like(kName, z, logits);
+  // One label may serve for all, but labels never broadcast the logits.
+  const bool may_be_one = z.shape().compatible_with({});
+  z = may_be_one ? broadcast_to(z, sizes_of(logits)) : labels_like(kName, z, logits);
   const Output positive = logits > 0;
   return softplus(where(positive, -logits, logits)) +
          mul_no_nan(logits, where(positive, 1 - z, -z));

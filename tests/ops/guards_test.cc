@@ -54,7 +54,6 @@ TEST(Guards, HoldToThirdOrder) {
       erfc,
       lgamma,
       digamma,
-      softplus,
       softsign,
       [](const Output& x) { return exp(exp(x)); },
       [](const Output& x) { return log(sqrt(x)); },
@@ -78,8 +77,8 @@ TEST(Guards, HoldToThirdOrder) {
 }
 
 TEST(Guards, HoldThroughSaturatingActivations) {
-  for (const OfOneOutput f :
-       {OfOneOutput{tanh}, OfOneOutput{sigmoid}, OfOneOutput{relu}, OfOneOutput{selu}}) {
+  for (const OfOneOutput f : {OfOneOutput{tanh}, OfOneOutput{sigmoid}, OfOneOutput{softplus},
+                              OfOneOutput{relu}, OfOneOutput{selu}}) {
     const Graph graph;
     const Output x = placeholder(graph, DType::kFloat64);
     expect_value(gradient(where(x > 0, f(sqrt(x)), x), x), floats({1, 1}), {{x, floats({-4, 0})}});

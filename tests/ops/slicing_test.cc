@@ -1,0 +1,161 @@
+#include <gtest/gtest.h>
+
+#include "ebb/gradients.h"
+#include "ebb/ops/array.h"
+#include "ebb/ops/math.h"
+#include "ops/rows.h"
+
+namespace ebb::test {
+namespace {
+
+RowOptions masked(const SliceMasks& masks, const char* error = nullptr) {
+  return {.attrs = {{"begin_mask", masks.begin},
+                    {"end_mask", masks.end},
+                    {"ellipsis_mask", masks.ellipsis},
+                    {"new_axis_mask", masks.new_axis},
+                    {"shrink_axis_mask", masks.shrink_axis}},
+          .error = error};
+}
+
+Rows slicing_rows() {
+  constexpr int64_t kLowest = std::numeric_limits<int64_t>::min();
+  const RowInput none = indices({0}, {}), zero = indices({0}), one = indices({1});
+  const RowInput zeros = indices({0, 0}), ones = indices({1, 1});
+  const Tensor square = ramp({3, 3});
+  return {
+      {"Slice",
+       "a block",
+       {square, indices({1, 0}), indices({2, 2})},
+       {floats({2, 2}, {4, 5, 7, 8})}},
+      {"Slice", "the rest", {square, indices({2, 1}), indices({1, -1})}, {floats({1, 2}, {8, 9})}},
+      {"Slice", "whole rows", {square, zeros, indices({1, 3})}, {ramp({1, 3})}},
+      {"Slice", "nothing, at the end", {ramp({2}), indices({2}), zero}, {ramp({0})}},
+      {"Slice", "a scalar", {floats(1), none, none}, {floats(1)}},
+      {"Slice",
+       "past the end",
+       {ramp({4}), indices({2}), indices({3})},
+       {},
+       {.error = "3 entries from 2"}},
+      {"Slice", "before the start", {ramp({4}), indices({-1}), one}, {}, {.error = "-1"}},
+      {"Slice", "too few bounds", {square, zero, one}, {}, {.error = "for each axis"}},
+
+      {"StridedSlice", "[1:9:2]", {ramp({5}), one, indices({9}), indices({2})}, {floats({2, 4})}},
+      {"StridedSlice",
+       "[-1:-9:-2]",
+       {ramp({4}), indices({-1}), indices({-9}), indices({-2})},
+       {floats({4, 2})}},
+      {"StridedSlice",
+       "[::-1]",
+       {ramp({2}), zero, zero, indices({-1})},
+       {floats({2, 1})},
+       masked({.begin = 1, .end = 1})},
+      {"StridedSlice", "[1:0]", {ramp({2}), one, zero, one}, {ramp({0})}},
+      {"StridedSlice",
+       "[-1]",
+       {square, indices({-1}), zero, one},
+       {floats({7, 8, 9})},
+       masked({.shrink_axis = 1})},
+      {"StridedSlice",
+       "[1:, 1]",
+       {square, ones, zeros, ones},
+       {floats({5, 8})},
+       masked({.end = 1, .shrink_axis = 2})},
+      {"StridedSlice",
+       "[..., 0]",
+       {square, zeros, zeros, ones},
+       {floats({1, 4, 7})},
+       masked({.ellipsis = 1, .shrink_axis = 2})},
+      {"StridedSlice",
+       "[None, :1]",
+       {square, zeros, ones, ones},
+       {ramp({1, 1, 3})},
+       masked({.new_axis = 1})},
+      {"StridedSlice",
+       "the longest stride",
+       {ramp({3}), zero, zero, longs({kLowest})},
+       {floats({3})},
+       masked({.begin = 1, .end = 1})},
+      {"StridedSlice", "no stride", {ramp({2}), zero, one, zero}, {}, masked({}, "must not be 0")},
+      {"StridedSlice",
+       "no such index",
+       {ramp({2}), indices({-3}), zero, one},
+       {},
+       masked({.shrink_axis = 1}, "index -3 is out of range")},
+      {"StridedSlice",
+       "two ellipses",
+       {square, zeros, ones, ones},
+       {},
+       masked({.ellipsis = 3}, "only one")},
+      {"StridedSlice", "too many", {ramp({2}), zeros, ones, ones}, {}, masked({}, "too many")},
+      {"StridedSlice", "unlike lengths", {square, zeros, one, ones}, {}, masked({}, "one length")},
+
+      {"StridedSliceGrad",
+       "[3:0:-2]",
+       {indices({5}), indices({3}), zero, indices({-2}), ramp({2})},
+       {floats({0, 2, 0, 1, 0})}},
+      {"StridedSliceGrad",
+       "[1, :1]",
+       {indices({2, 2}), indices({1, 0}), ones, ones, ramp({1})},
+       {floats({2, 2}, {0, 0, 1, 0})},
+       masked({.shrink_axis = 1})},
+      {"StridedSliceGrad",
+       "of another size",
+       {indices({3}), zero, one, one, ramp({2})},
+       {},
+       masked({}, "the slice")},
+      {"StridedSliceGrad",
+       "larger than the whole",
+       {indices({3}), fixed(ints({2})), ints({9}), one, ramp({2})},
+       {},
+       masked({}, "larger than any")},
+
+      {"MatrixBandPart",
+       "the lower triangle",
+       {square, indices(-1), indices(0)},
+       {floats({3, 3}, {1, 0, 0, 4, 5, 0, 7, 8, 9})}},
+      {"MatrixBandPart",
+       "wide matrices",
+       {ramp({2, 1, 3}), indices(0), indices(1)},
+       {floats({2, 1, 3}, {1, 2, 0, 4, 5, 0})}},
+      {"MatrixBandPart",
+       "drops NaN",
+       {floats({1, 2}, {1, kNan}), indices(0), indices(0)},
+       {floats({1, 2}, {1, 0})}},
+      {"MatrixBandPart", "a vector", {ramp({2}), indices(0), indices(0)}, {}, {.error = "rank 2"}},
+  };
+}
+const RowTable kSlicingTable(slicing_rows);
+
+TEST(Slicing, ASubscriptPicksAlongTheFirstAxis) {
+  const Graph g;
+  const Output x = constant(g, ramp({3, 2}));
+  expect_value(x[-1], floats({5, 6}));
+  expect_value(gradient(x[1][0], x), floats({3, 2}, {0, 0, 1, 0, 0, 0}));
+  expect_invalid([&] { x[3]; }, {"StridedSlice", "index 3", "size 3"});
+  expect_invalid([&] { x[0][0][0]; }, {"too many"});
+}
+
+TEST(Slicing, AnOffsetCanChangeBetweenCalls) {
+  const Graph g;
+  const Output x = constant(g, ramp({4, 2})), t = placeholder(g, DType::kInt32, {});
+  const Output window = slice(x, {t, 0}, {2, -1});
+  const Output row = strided_slice(x, {t}, {t + 1}, {1}, {.shrink_axis = 1});
+  EXPECT_EQ(window.shape(), Shape({2, 2}));
+  EXPECT_EQ(row.shape(), Shape({2}));
+  for (const Backend backend : backends()) {
+    Session session(g, {.backend = backend});
+    Callable step = session.prepare({t}, {window, row, gradient(window + row, x)});
+    expect_near(step(0)[0], ramp({2, 2}));
+    const std::string plan = step.explain();
+
+    const std::span<const Tensor> results = step(2);
+    expect_near(results[0], floats({2, 2}, {5, 6, 7, 8}));
+    expect_near(results[1], floats({5, 6}));
+    expect_near(results[2], floats({4, 2}, {0, 0, 0, 0, 3, 3, 1, 1}));
+    EXPECT_EQ(step.explain(), plan);
+    expect_invalid([&] { step(3); }, {"Slice", "2 entries from 3"});
+  }
+}
+
+}  // namespace
+}  // namespace ebb::test

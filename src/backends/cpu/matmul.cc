@@ -63,15 +63,18 @@ void transpose_if_quicker(BatchedProduct& product) {
 BatchedProduct describe_product(const KernelSpec& spec, bool keep_product) {
   const Operand &a = spec.operands[0], &b = spec.operands[1];
   const size_t row = a.dims.size() - 2, column = row + 1;
-  BatchedProduct product{.layout = {.m = a.dims[row],
-                                    .n = b.dims[column],
-                                    .k = a.dims[column],
-                                    .a_row = a.strides[row],
-                                    .a_step = a.strides[column],
-                                    .b_step = b.strides[row],
-                                    .b_column = b.strides[column]},
-                         .a = a.address,
-                         .b = b.address};
+  // An axis of size 1 may come with any stride, and is contiguous whichever that is.
+  const auto stride = [](const Operand& x, size_t axis) {
+    return x.dims[axis] == 1 ? 1 : x.strides[axis];
+  };
+  const ProductLayout layout{.m = a.dims[row],
+                             .n = b.dims[column],
+                             .k = a.dims[column],
+                             .a_row = stride(a, row),
+                             .a_step = stride(a, column),
+                             .b_step = stride(b, row),
+                             .b_column = stride(b, column)};
+  BatchedProduct product{.layout = layout, .a = a.address, .b = b.address};
   if (keep_product) product.result = spec.result;
   for (size_t axis = row; axis-- > 0;) {
     product.batch.push_back({a.dims[axis], a.strides[axis], b.strides[axis]});

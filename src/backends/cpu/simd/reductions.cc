@@ -40,6 +40,9 @@ struct ExtremeOf {
   static HWY_INLINE LaneOf<V> across(V v) {
     const TagOf<V> d;
     if (HWY_UNLIKELY(!hn::AllFalse(d, hn::IsNaN(v)))) return static_cast<LaneOf<V>>(kNaN);
+#if HWY_TARGET == HWY_EMU128  // Its reductions start from a finite number.
+    if (hn::AllTrue(d, hn::Eq(v, splat<V>(kIdentity)))) return hn::GetLane(v);
+#endif
     return hn::GetLane(kLargest ? hn::MaxOfLanes(d, v) : hn::MinOfLanes(d, v));
   }
 };

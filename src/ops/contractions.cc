@@ -104,7 +104,7 @@ Output with_axes_last(const Output& x, const Dims& axes) {
   if (axes.empty()) return x;
   const Graph graph = x.graph();
   const Output count = cast(rank(x), DType::kInt64), given = constant(graph, axes);
-  const Output moved = where(given < 0, given + count, given);
+  const Output moved = where(logical_and(given < 0, given >= -count), given + count, given);
   const Output all = expand_dims(range(graph, 0, count), 1);
   const Output stays = reduce_all(not_equal(all, moved), 1);
   // Ties go to the lower index, so this lists the axes that stay, in order.

@@ -181,9 +181,11 @@ Output cofactors_by_expansion(const Output& a, const Output& n) {
   return determinant(where(is_row_i, unit_j, expand_dims(expand_dims(a, -3), -3)));
 }
 
-// A singular matrix fails the run.
+// A singular matrix fails the run, with an error in which the operation's name gives the reason.
 Output cofactors_by_inverse(const Output& a, const Output& determinants) {
-  return as_one_by_one(determinants) * emit(kMatrixInverse, {a}, {{"adjoint", true}});
+  const std::string name = fmt::format("needs_the_inverse_above_{0}_by_{0}", kLargestExpanded);
+  const Operation inverse = add_op(a.graph(), kMatrixInverse, {a}, {{"adjoint", true}}, name);
+  return as_one_by_one(determinants) * inverse.output(0);
 }
 
 Output cofactors(const Output& a, const Output& determinants) {

@@ -211,8 +211,12 @@ Gradients average_gradient(const Operation& op, const Output& dy) {
 // ---- From the public options --------------------------------------------------------------------
 
 Attrs pool_attrs(const PoolOptions& options) {
-  const Pair stride(options.stride.height == 0 ? options.window.height : options.stride.height,
-                    options.stride.width == 0 ? options.window.width : options.stride.width);
+  // A bad window is not passed on as a stride, so that the error is about the window.
+  const auto or_window = [](int64_t stride, int64_t window) {
+    return stride != 0 ? stride : std::max<int64_t>(window, 1);
+  };
+  const Pair stride(or_window(options.stride.height, options.window.height),
+                    or_window(options.stride.width, options.window.width));
   Attrs attrs = ops::sliding_attrs(stride, options.padding, options.layout);
   attrs["ksize"] = ops::axis_values(options.window, options.layout);
   return attrs;

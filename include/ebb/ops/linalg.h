@@ -16,15 +16,20 @@ Output matmul(const Input& a, const Input& b, MatMulOptions options = {});
 /// Sums over `a_axes[i]` with `b_axes[i]`. The result has a's other axes, then b's.
 Output tensordot(const Output& a, const Output& b, const std::vector<int64_t>& a_axes,
                  const std::vector<int64_t>& b_axes);
-/// NumPy's notation, such as "bij,bjk->bik", with "..." and any number of operands.
+/// NumPy's notation, such as "bij,bjk->bik", with "..." and any number of operands. Without "->",
+/// the result has the axes of "...", then the labels that appear once, in ASCII order. Axes with
+/// one label must have one size: only those of "..." broadcast.
 Output einsum(const std::string& equation, const Outputs& operands);
 
 /// The lower-triangular L with L L' = matrix. It reads the lower triangle only, and its gradient
 /// is symmetric. A matrix that is not positive definite fails the run.
 Output cholesky(const Output& matrix);
-Output determinant(const Output& matrix);  ///< 0 for a singular matrix.
+/// 0 for a singular matrix. Up to 6 by 6, its derivatives are right there too. Above that they come
+/// from the inverse: a singular matrix fails the run that fetches one, and near such a matrix the
+/// second and higher lose accuracy.
+Output determinant(const Output& matrix);
 
-// A singular matrix fails the run.
+// A singular matrix fails the run. Batch axes broadcast in triangular_solve(), but not in solve().
 Output inverse(const Output& matrix);
 Output solve(const Output& matrix, const Output& rhs);  ///< x with matrix x = rhs, [..., n, k].
 struct TriangularOptions {

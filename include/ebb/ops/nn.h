@@ -88,7 +88,7 @@ struct ConvOptions {
   Pair dilation = 1;
   Layout layout = Layout::kNHWC;
 };
-/// The filter is [height, width, in, out].
+/// The filter is [height, width, in, out]. An `x` of g * in channels is convolved in g groups.
 Output conv2d(const Output& x, const Output& filter, const ConvOptions& options = {});
 /// The gradient of a conv2d() by its input, which had `output_shape`; `x` is like its result.
 Output conv2d_transpose(const Output& x, const Output& filter, const Input& output_shape,

@@ -17,6 +17,10 @@ Value Builder::add(Primitive primitive, const std::vector<Value>& operands, DTyp
     node.operands.reserve(operands.size());
     for (const Value operand : operands) node.operands.push_back(operand.id);
   }
+  return append(std::move(node));
+}
+
+Value Builder::append(Node node) {
   program.nodes.push_back(std::move(node));
   return {this, program.size() - 1};
 }

@@ -45,6 +45,7 @@ class Builder {
   Builder() = default;
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
+  virtual ~Builder() = default;
 
   Value input(DType dtype, const Dims& dims);  ///< Numbered in the order of these calls.
   Value constant(const Tensor& value);
@@ -52,6 +53,8 @@ class Builder {
   Value iota(int64_t count, DType dtype = DType::kInt64);
   /// Appends a node, or an empty Constant if it would be empty. Throws if it is impossibly large.
   Value add(Primitive primitive, const std::vector<Value>& operands, DType dtype, Dims dims);
+  /// Where every node ends up. The planner overrides it to give an equivalent Value instead.
+  virtual Value append(Node node);
 
   Program program;
   int32_t origin = -1;  ///< Stamped on the nodes being added.

@@ -37,6 +37,11 @@ Strided Program::window(Id id) const {
                          : Strided::dense(node.dims);
 }
 
+bool Program::is_whole(Id id) const {
+  return !nodes[id].is<View>() ||
+         (nodes[id].size() == nodes[base(id)].size() && window(id).is_dense());
+}
+
 void prune(Program& program) {
   std::vector<bool> needed(program.nodes.size());
   for (const Id id : program.results) needed[id] = true;

@@ -56,6 +56,8 @@ struct Program {
   Id base(Id id) const { return nodes[id].is<View>() ? nodes[id].operands[0] : id; }
   /// Where the elements of `id` lie in base(id).
   Strided window(Id id) const;
+  /// Whether `id` is all of base(id), in the same order.
+  bool is_whole(Id id) const;
 };
 
 /// Drops the nodes that no result, assignment or Check needs.

@@ -1,12 +1,126 @@
 #include "backends/cpu/cpu.h"
 
-#include "backends/reference/reference.h"
+#include <algorithm>
+#include <cstring>
+
+#include "backends/cpu/kernels.h"
+#include "backends/cpu/tile_compiler.h"
+#include "tensor/fail.h"
+#include "tensor/memory.h"
 
 namespace ebb::cpu {
+namespace {
 
-// Temporary, until the planner lands.
-std::unique_ptr<plan::Backend> make_backend(int, plan::Evaluator) {
-  return reference::make_backend();
+KernelSpec spec_of(const plan::Schedule& schedule, ir::Id id, Isa isa) {
+  const ir::Program& program = schedule.program;
+  KernelSpec spec{program[id], {}, schedule.places[id] ? address_of(schedule, id) : Address(), isa};
+  for (const ir::Id operand : spec.node.operands) {
+    const ir::Strided window = program.window(operand);
+    // A View has stride 0 along an axis of size 1, which would look like a broadcast.
+    spec.operands.push_back({program[operand].dtype, window.dims,
+                             window.is_dense() ? ir::dense_strides(window.dims) : window.strides,
+                             address_of(schedule, operand)});
+  }
+  return spec;
+}
+
+std::unique_ptr<Kernel> make_unfused(const KernelSpec& spec) {
+  const ir::Node& node = spec.node;
+  if (node.is<ir::Check>()) return make_check(spec);
+  if (node.is<ir::Conv>()) return make_conv(spec);
+  if (node.is<ir::Copy>()) return make_copy(spec);
+  if (node.is<ir::Factorize>()) return make_factorize(spec);
+  if (node.is<ir::Gather>()) return make_gather(spec);
+  if (node.is<ir::Iota>()) return make_iota(spec);
+  if (node.is<ir::Pool>()) return make_pool(spec);
+  if (node.is<ir::Random>()) return make_random(spec);
+  if (node.is<ir::Reduce>()) return make_reduce(spec);
+  if (node.is<ir::Scan>()) return make_scan(spec);
+  if (node.is<ir::Scatter>()) return make_scatter(spec);
+  if (node.is<ir::Sort>()) return make_sort(spec);
+  fail(Error::Code::kUnimplemented, "The CPU back end has no kernel for {}.", node.name());
+}
+
+std::unique_ptr<Kernel> make_kernel(const plan::Schedule& schedule, const plan::Group& group,
+                                    Isa isa) {
+  if (group.product >= 0) {
+    std::unique_ptr<Epilogue> epilogue;
+    if (group.nodes.size() > 1)
+      epilogue = std::make_unique<TileProgram>(compile_tiles(schedule, group, isa));
+    return make_matmul(spec_of(schedule, group.product, isa), std::move(epilogue),
+                       schedule.places[group.product].has_value());
+  }
+  if (plan::fusion_of(schedule.program[group.nodes[0]]) == plan::Fusion::kNone) {
+    return make_unfused(spec_of(schedule, group.nodes[0], isa));
+  }
+  return make_fused(compile_tiles(schedule, group, isa));
+}
+
+// The arena holds the values, then the kernels' shared scratch, then each worker's.
+class CpuExecutable final : public plan::Executable {
+ public:
+  CpuExecutable(plan::Schedule schedule, Isa isa, ThreadPool& pool)
+      : schedule_(std::move(schedule)), isa_(isa), pool_(pool) {
+    kernels_.reserve(schedule_.kernels.size());
+    for (const plan::Group& group : schedule_.kernels) {
+      const Scratch needed = kernels_.emplace_back(make_kernel(schedule_, group, isa))->scratch();
+      scratch_.shared = std::max(scratch_.shared, round_up(needed.shared, kAlignment));
+      scratch_.per_worker = std::max(scratch_.per_worker, round_up(needed.per_worker, kAlignment));
+    }
+  }
+
+  int64_t arena_bytes() const override {
+    return schedule_.arena_bytes + scratch_.shared + pool_.threads() * scratch_.per_worker;
+  }
+  int64_t working_bytes() const override { return arena_bytes(); }
+
+  void run(std::byte* const* buffers) const override {
+    std::byte* shared = buffers[plan::kArena] + schedule_.arena_bytes;
+    const Frame frame{buffers, pool_, shared, shared + scratch_.shared, scratch_.per_worker};
+    for (const std::unique_ptr<Kernel>& kernel : kernels_) kernel->run(frame);
+    for (const ir::Assignment& commit : schedule_.commits) {
+      std::memcpy(buffers[plan::kFirstInput + commit.input],
+                  frame.at(address_of(schedule_, commit.value)),
+                  schedule_.program[commit.value].bytes());
+    }
+  }
+
+  std::string explain(const std::function<std::string(int32_t)>& op_name) const override {
+    return plan::explain(schedule_, op_name) +
+           fmt::format("{} kernels, {}, {} threads. Arena: {} of values and {} of scratch.\n",
+                       kernels_.size(), name(isa_), pool_.threads(),
+                       readable_bytes(schedule_.arena_bytes),
+                       readable_bytes(arena_bytes() - schedule_.arena_bytes));
+  }
+
+ private:
+  const plan::Schedule schedule_;  // The kernels point into its constants.
+  Isa isa_;
+  ThreadPool& pool_;
+  std::vector<std::unique_ptr<Kernel>> kernels_;
+  Scratch scratch_;
+};
+
+class CpuBackend final : public plan::Backend {
+ public:
+  CpuBackend(int threads, plan::Evaluator evaluate)
+      : evaluate_(evaluate), pool_(threads > 0 ? threads : available_cores()) {}
+
+  std::unique_ptr<plan::Executable> compile(ir::Program program) const override {
+    return std::make_unique<CpuExecutable>(plan::make_schedule(std::move(program), evaluate_), isa_,
+                                           pool_);
+  }
+
+ private:
+  Isa isa_ = chosen_isa();
+  plan::Evaluator evaluate_;
+  mutable ThreadPool pool_;
+};
+
+}  // namespace
+
+std::unique_ptr<plan::Backend> make_backend(int threads, plan::Evaluator evaluate) {
+  return std::make_unique<CpuBackend>(threads, evaluate);
 }
 
 }  // namespace ebb::cpu

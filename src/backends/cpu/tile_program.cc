@@ -1,0 +1,174 @@
+#include "backends/cpu/tile_program.h"
+
+#include <algorithm>
+
+#include "tensor/elements.h"
+#include "tensor/memory.h"
+
+namespace ebb::cpu {
+namespace {
+
+using Instruction = TileProgram::Instruction;
+
+// Fills `out` with the elements [first, first + count) of a window, in blocks of rows.
+void load_window(LoadLoop loop, const TileProgram::Window& window, std::byte* out,
+                 const std::byte* in, int64_t first, int64_t count) {
+  const ir::Dims &dims = window.elements.dims, &strides = window.elements.strides;
+  const size_t last = dims.size() - 1;
+  while (count > 0) {
+    const int64_t column = first % dims[last];
+    int64_t rest = first / dims[last];
+    const int64_t rows_left = dims[last - 1] - rest % dims[last - 1];
+    int64_t offset = column * strides[last];
+    for (size_t axis = last; axis-- > 0; rest /= dims[axis])
+      offset += rest % dims[axis] * strides[axis];
+
+    const int64_t columns = std::min(count, dims[last] - column);
+    const int64_t rows = columns < dims[last] ? 1 : std::min(count / columns, rows_left);
+    loop(out, in + offset * window.element_bytes, rows, columns, strides[last - 1], strides[last]);
+    out += rows * columns * window.element_bytes;
+    first += rows * columns;
+    count -= rows * columns;
+  }
+}
+
+// The part of the elements that the instructions are working on.
+class Tile {
+ public:
+  Tile(const TileProgram::Code& code, const Frame& frame, const std::byte* registers,
+       const double* totals)
+      : code_(code), buffers_(frame.buffers) {
+    cursors_[TileProgram::kFixed] = 0;
+    cursors_[TileProgram::kRegisters] = reinterpret_cast<uintptr_t>(registers);
+    cursors_[TileProgram::kTotals] = reinterpret_cast<uintptr_t>(totals);
+  }
+
+  void move_to(int64_t first, int64_t count, uintptr_t product) {
+    const bool has_rows = code_.columns > 1;
+    first_ = {first, has_rows ? first / code_.columns : first};
+    count_ = {count, has_rows ? count / code_.columns : count};
+    for (int log = 0; log < 4; ++log) {
+      cursors_[TileProgram::kElements + log] = first_[0] << log;
+      cursors_[TileProgram::kRows + log] = first_[1] << log;
+    }
+    cursors_[TileProgram::kProduct] = product;
+  }
+
+  void run(const std::vector<Instruction>& instructions) const {
+    for (const Instruction& step : instructions) {
+      if (step.kind == Instruction::Kind::kMap) [[likely]] {
+        step.loop.map(at(step.out), at(step.in[0]), at(step.in[1]), at(step.in[2]),
+                      count_[step.per_row]);
+      } else {
+        run_other(step);
+      }
+    }
+  }
+
+ private:
+  std::byte* at(const TileProgram::Ref& ref) const {
+    return reinterpret_cast<std::byte*>(reinterpret_cast<uintptr_t>(buffers_[ref.buffer]) +
+                                        ref.offset + cursors_[ref.cursor]);
+  }
+
+  void run_other(const Instruction& step) const {
+    std::byte* out = at(step.out);
+    const std::byte* in = at(step.in[0]);
+    const int64_t rows = count_[1];
+    switch (step.kind) {
+      case Instruction::Kind::kLoad:
+        return load_window(step.loop.load, code_.windows[step.window], out, in,
+                           first_[step.per_row], count_[step.per_row]);
+      case Instruction::Kind::kFill:
+        return step.loop.load(out, in, 1, count_[step.per_row], 0, 0);
+      case Instruction::Kind::kSpread:
+        return step.loop.load(out, in, rows, code_.columns, 1, 0);
+      case Instruction::Kind::kRowReduce:
+        return step.loop.row(out, in, rows, code_.columns);
+      case Instruction::Kind::kColumnSum:
+        return step.loop.sum(reinterpret_cast<double*>(out), in, rows, code_.columns);
+      case Instruction::Kind::kSum:
+        return step.loop.sum(reinterpret_cast<double*>(out), in, count_[step.per_row], 1);
+      case Instruction::Kind::kMap:
+        return;
+    }
+  }
+
+  const TileProgram::Code& code_;
+  std::byte* const* buffers_;
+  std::array<uintptr_t, TileProgram::kCursors> cursors_;
+  std::array<int64_t, 2> first_, count_;  // In elements, and in rows.
+};
+
+class FusedKernel final : public Kernel {
+ public:
+  explicit FusedKernel(TileProgram::Code code) : program_(std::move(code)) {
+    // A part is worth a thread at about ten microseconds of work.
+    constexpr int64_t kCostPerPart = 250'000, kMostParts = 64;
+    const int64_t size = program_.code().size, tile = program_.code().tile;
+    const int64_t worthwhile = size / ceil_div(kCostPerPart, program_.code().cost);
+    part_size_ = round_up(ceil_div(size, std::clamp<int64_t>(worthwhile, 1, kMostParts)), tile);
+    parts_ = ceil_div(size, part_size_);
+  }
+
+  Scratch scratch() const override { return program_.scratch(parts_); }
+
+  void run(const Frame& frame) const override {
+    frame.pool.run(parts_, [&](int64_t part, int worker) {
+      const int64_t begin = part * part_size_,
+                    end = std::min(begin + part_size_, program_.code().size);
+      program_.run(frame, {part, begin, end, nullptr}, frame.shared, frame.scratch_of(worker));
+    });
+    program_.finish(frame, parts_, frame.shared);
+  }
+
+ private:
+  TileProgram program_;
+  int64_t part_size_, parts_;
+};
+
+}  // namespace
+
+TileProgram::TileProgram(Code code) : code_(std::move(code)) {
+  for (const Total& total : code_.totals) totals_ += total.count;
+  totals_stride_ = round_up(totals_ * int64_t{sizeof(double)}, kAlignment);
+}
+
+Scratch TileProgram::scratch(int64_t parts) const {
+  return {parts * totals_stride_, code_.register_bytes};
+}
+
+void TileProgram::run(const Frame& frame, const Part& part, std::byte* shared,
+                      std::byte* own) const {
+  auto* totals = reinterpret_cast<double*>(shared + part.index * totals_stride_);
+  std::fill_n(totals, totals_, 0.0);
+  Tile tile(code_, frame, own, totals);
+  auto product = reinterpret_cast<uintptr_t>(part.product);
+  for (int64_t first = part.begin; first < part.end; first += code_.tile) {
+    tile.move_to(first, std::min(code_.tile, part.end - first), product);
+    if (first == part.begin) tile.run(code_.prologue);
+    tile.run(code_.body);
+    product += code_.tile * code_.product_element_bytes;
+  }
+}
+
+void TileProgram::finish(const Frame& frame, int64_t parts, std::byte* shared) const {
+  if (totals_ == 0) return;
+  auto* sums = reinterpret_cast<double*>(shared);
+  for (int64_t part = 1; part < parts; ++part) {
+    const auto* more = reinterpret_cast<const double*>(shared + part * totals_stride_);
+    for (int64_t i = 0; i < totals_; ++i) sums[i] += more[i];
+  }
+  for (const Total& total : code_.totals) {
+    with_floating_type(total.dtype, [&]<class T>(T) {
+      T* out = frame.at<T>(total.address);
+      for (int64_t i = 0; i < total.count; ++i) out[i] = static_cast<T>(sums[total.first + i]);
+    });
+  }
+}
+
+std::unique_ptr<Kernel> make_fused(TileProgram::Code code) {
+  return std::make_unique<FusedKernel>(std::move(code));
+}
+
+}  // namespace ebb::cpu

@@ -1,0 +1,31 @@
+// The planner's passes after rewriting, in the order they run. Each is in the file of its name.
+#pragma once
+
+#include <vector>
+
+#include "plan/planner.h"
+
+namespace ebb::plan {
+
+/// Makes `a * b + c` one kMulAdd where nothing else uses the product.
+void contract(ir::Program& program);
+
+/// Adds copies so that only Map, Copy, MatMul and fused Reduce nodes read strided Views, and so
+/// that each result and assigned value, unless empty, is a computed node that no other one is.
+void materialize(ir::Program& program);
+
+/// Every node that needs a kernel, in groups, in an order in which they could run.
+std::vector<Group> fuse(const ir::Program& program);
+
+/// Orders `schedule.kernels` so that assignments come after whatever reads the old value or can
+/// fail. Gives those that do the place of their Input, and lists the rest in `schedule.commits`.
+void order(Schedule& schedule);
+
+/// Gives every other value that leaves its kernel a place: a result's buffer, or else part of the
+/// arena for as long as it is needed.
+void place(Schedule& schedule);
+
+/// Whether `group` can write `value` over `old`, a value of the same size that it may be reading.
+bool can_overwrite(const ir::Program& program, const Group& group, ir::Id value, ir::Id old);
+
+}  // namespace ebb::plan

@@ -1,0 +1,19 @@
+#include "plan/planner.h"
+
+#include "plan/passes.h"
+#include "plan/rewrite.h"
+
+namespace ebb::plan {
+
+Schedule make_schedule(ir::Program program, Evaluator evaluate) {
+  Schedule schedule{.program = rewrite(std::move(program), evaluate)};
+  contract(schedule.program);
+  materialize(schedule.program);
+  schedule.kernels = fuse(schedule.program);
+  schedule.places.resize(schedule.program.nodes.size());
+  order(schedule);
+  place(schedule);
+  return schedule;
+}
+
+}  // namespace ebb::plan

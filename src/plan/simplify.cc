@@ -1,0 +1,154 @@
+// Algebraic rewrites. Each gives the same result for every input, NaN, infinities and signed zeros
+// included, or else says how it differs.
+#include <algorithm>
+#include <cmath>
+
+#include "plan/rewrite.h"
+#include "tensor/access.h"
+#include "tensor/elements.h"
+
+namespace ebb::plan {
+namespace {
+
+using ir::Opcode;
+using ir::Value;
+using Simpler = std::optional<Value>;
+
+// The number that every element of `x` is known to be.
+std::optional<double> uniform_constant(Value x) {
+  const ir::Program& program = x.builder->program;
+  const auto* constant = program[program.base(x.id)].as<ir::Constant>();
+  if (constant == nullptr) return std::nullopt;
+  const ir::Strided window = program.window(x.id);
+  if (!window.is_uniform()) return std::nullopt;
+  return with_type(x.dtype(), [&]<class T>(T) {
+    return convert<double>(
+        reinterpret_cast<const T*>(TensorAccess::data(constant->value))[window.offset]);
+  });
+}
+
+Simpler negation_of(Value x) {
+  if (!x.node().is(Opcode::kNeg)) return std::nullopt;
+  return Value{x.builder, x.node().operands[0]};
+}
+
+// A Map whose operands are all broadcast along an axis is computed once, and then broadcast.
+Simpler hoist_broadcast(ir::Builder& builder, const ir::Node& node) {
+  ir::Dims dims(node.dims.size(), 1);
+  for (const ir::Id operand : node.operands) {
+    const auto* view = builder.program[operand].as<ir::View>();
+    if (view == nullptr) return std::nullopt;
+    for (size_t axis = 0; axis < dims.size(); ++axis) {
+      if (view->strides[axis] != 0) dims[axis] = node.dims[axis];
+    }
+  }
+  if (dims == node.dims) return std::nullopt;
+  const ir::Region first{ir::Dims(dims.size(), 0), dims, ir::Dims(dims.size(), 1)};
+  std::vector<Value> operands;
+  for (const ir::Id operand : node.operands) operands.push_back(slice({&builder, operand}, first));
+  return broadcast(builder.add(node.primitive, operands, node.dtype, dims), node.dims);
+}
+
+// Adding +0 turns -0 into +0, so for floats only -0 is neutral.
+bool adds_nothing(std::optional<double> number, DType dtype) {
+  return number == 0.0 && (!is_floating(dtype) || std::signbit(*number));
+}
+
+Simpler simplify_add(Value a, Value b) {
+  if (adds_nothing(uniform_constant(b), a.dtype())) return a;
+  if (const Simpler negated = negation_of(b)) return a - *negated;
+  return std::nullopt;
+}
+
+Simpler simplify_mul(Value a, Value b) {
+  const std::optional<double> number = uniform_constant(b);
+  if (number == 1.0) return a;
+  if (number == -1.0) return -a;
+  if (const Simpler negated = negation_of(a); negated && number) return *negated * -b;
+  return std::nullopt;
+}
+
+Simpler simplify_div(Value a, Value b) {
+  const std::optional<double> number = uniform_constant(b);
+  if (number == 1.0) return a;
+  if (!number || !is_floating(a.dtype())) return std::nullopt;
+  // Only a power of two has an exact reciprocal.
+  int exponent = 0;
+  const bool exact = std::abs(std::frexp(*number, &exponent)) == 0.5 && std::abs(exponent) < 120;
+  return exact ? Simpler(a * (1 / *number)) : std::nullopt;
+}
+
+// The cube rounds twice, which is still within the accuracy promised for pow.
+Simpler simplify_pow(Value base, Value exponent) {
+  const std::optional<double> number = uniform_constant(exponent);
+  if (number == 0.0) return base.builder->full(base.dtype(), base.dims(), 1);
+  if (number == 1.0) return base;
+  if (number == 2.0) return base * base;
+  if (number == 3.0) return base * base * base;
+  return std::nullopt;
+}
+
+// `guard` is the operand whose zeros make the result 0.
+Simpler simplify_guarded(Opcode plain, Value a, Value b, Value guard) {
+  const std::optional<double> number = uniform_constant(guard);
+  if (!number) return std::nullopt;
+  return *number == 0 ? a.builder->full(a.dtype(), a.dims(), 0) : ir::map(plain, {a, b});
+}
+
+Simpler simplify_map(ir::Builder& builder, ir::Node& node) {
+  const Opcode opcode = node.as<ir::Map>()->opcode;
+  if (opcode == Opcode::kIdentity) return std::nullopt;  // It is there to make a View dense.
+  if (const Simpler hoisted = hoist_broadcast(builder, node)) return hoisted;
+
+  const Value a{&builder, node.operands.front()}, b{&builder, node.operands.back()};
+  const auto either_way = [&](Simpler (*rule)(Value, Value)) {
+    std::sort(node.operands.begin(), node.operands.end());
+    const Simpler first = rule(a, b);
+    return first ? first : rule(b, a);
+  };
+  switch (opcode) {
+    case Opcode::kNeg:
+      return negation_of(a);
+    case Opcode::kAdd:
+      return either_way(simplify_add);
+    case Opcode::kSub:
+      if (const std::optional<double> number = uniform_constant(b);
+          number && adds_nothing(-*number, a.dtype())) {
+        return a;
+      }
+      if (const Simpler negated = negation_of(b)) return a + *negated;
+      return std::nullopt;
+    case Opcode::kMul:
+      return either_way(simplify_mul);
+    case Opcode::kDiv:
+      return simplify_div(a, b);
+    case Opcode::kPow:
+      return simplify_pow(a, b);
+    case Opcode::kMulNoNan:
+      return simplify_guarded(Opcode::kMul, a, b, b);
+    case Opcode::kXdivy:
+      return simplify_guarded(Opcode::kDiv, a, b, a);
+    case Opcode::kSelect: {
+      const Value if_true{&builder, node.operands[1]};
+      const std::optional<double> condition = uniform_constant(a);
+      if (condition) return *condition != 0 ? if_true : b;
+      return if_true.id == b.id ? Simpler(b) : std::nullopt;
+    }
+    default:
+      return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::optional<Value> simplify(ir::Builder& builder, ir::Node& node) {
+  if (node.is<ir::Map>()) return simplify_map(builder, node);
+  if (node.is<ir::MatMul>() && builder.program[node.operands[0]].dims.back() == 1) {
+    // An outer product is elementwise, and so fuses. A zero in it may change sign.
+    return Value{&builder, node.operands[0]} * Value{&builder, node.operands[1]};
+  }
+  if (node.is<ir::Check>() && uniform_constant({&builder, node.operands[0]}) == 1.0) return Value();
+  return std::nullopt;
+}
+
+}  // namespace ebb::plan

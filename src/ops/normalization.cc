@@ -133,7 +133,8 @@ Types infer_batch_norm(const Signature& op) {
 Values lower_batch_norm(Lowering& op) {
   const Value x = op.input(0), gain = op.input(1), bias = op.input(2);
   const bool training = op.attr<bool>("is_training");
-  const auto count = static_cast<double>(x.size() / std::max<int64_t>(gain.size(), 1));
+  const int64_t per_channel = x.size() / std::max<int64_t>(gain.size(), 1);
+  const auto count = static_cast<double>(per_channel);
 
   const Value mean = training ? sum_by_channel(op, x) / count : op.input(3);
   const Value centered = x - spread_over_channels(op, mean);

@@ -26,6 +26,7 @@ OpDefs padding();
 OpDefs joining();
 OpDefs slicing();
 OpDefs gathering();
+OpDefs positions();
 OpDefs products();
 OpDefs einsum();
 OpDefs factorizations();

@@ -296,7 +296,8 @@ Output stack(const Outputs& parts, int64_t axis) {
 }
 
 Outputs split(const Output& x, int64_t parts, const Input& axis) {
-  return add_op(x.graph(), kSplit, {as_indices(axis), x}, {{"num_split", parts}}).outputs();
+  return add_op(x.graph(), kSplit, {as_own(axis, DType::kInt32), x}, {{"num_split", parts}})
+      .outputs();
 }
 
 Outputs split_sizes(const Output& x, const Input& sizes, const Input& axis) {
@@ -304,7 +305,8 @@ Outputs split_sizes(const Output& x, const Input& sizes, const Input& axis) {
   const Output list = resolve(x.graph(), kSplitSizes.type, as_indices(sizes));
   const int64_t parts = list.shape().elements();
   if (parts < 0) fail("SplitV: how many sizes {} holds must be known. reshape() it first.", list);
-  return add_op(x.graph(), kSplitSizes, {x, list, as_indices(axis)}, {{"num_split", parts}})
+  return add_op(x.graph(), kSplitSizes, {x, list, as_own(axis, DType::kInt32)},
+                {{"num_split", parts}})
       .outputs();
 }
 

@@ -10,6 +10,10 @@ namespace {
 
 // ---- Strided slices -----------------------------------------------------------------------------
 
+// Marks a StridedSliceGrad that came from a Slice. Its own gradient can then be a Slice again,
+// whose shape does not depend on where it begins.
+constexpr const char* kBlockMarker = "_block";
+
 Attrs masks_of_slice(const Operation& op) {
   Attrs masks;
   for (const AttrDef& mask : ops::subscript_attrs()) {
@@ -60,8 +64,11 @@ constexpr OpDef kStridedSliceGrad{
           return ops::place_cuts(op.input(4), whole, ops::lower_subscripts(op, subscripts, whole));
         },
     .gradient = [](const Operation& op, const Output& dy) -> Gradients {
+      const Output begin = op.input(1);
       const Output part =
-          emit(kStridedSlice, {dy, op.input(1), op.input(2), op.input(3)}, masks_of_slice(op));
+          op.attrs().contains(kBlockMarker)
+              ? slice(dy, begin, ops::sizes_of(op.input(4), begin.dtype()))
+              : emit(kStridedSlice, {dy, begin, op.input(2), op.input(3)}, masks_of_slice(op));
       Gradients result(5);
       result[4] = ops::with_shape_of(part, op.input(4));
       return result;
@@ -69,8 +76,8 @@ constexpr OpDef kStridedSliceGrad{
 };
 
 Output spread_slice(const Output& dy, const Output& x, const Output& begin, const Output& end,
-                    const Output& strides, const Attrs& masks) {
-  return emit(kStridedSliceGrad, {ops::sizes_of(x, begin.dtype()), begin, end, strides, dy}, masks);
+                    const Output& strides, const Attrs& attrs) {
+  return emit(kStridedSliceGrad, {ops::sizes_of(x, begin.dtype()), begin, end, strides, dy}, attrs);
 }
 
 Gradients strided_slice_gradient(const Operation& op, const Output& dy) {
@@ -143,7 +150,7 @@ constexpr OpDef kSlice{
     // Not a Pad, whose shape would depend on where the block begins.
     .gradient = [](const Operation& op, const Output& dy) -> Gradients {
       const Output begin = op.input(1), end = begin + ops::sizes_of(op.output(0), begin.dtype());
-      return {spread_slice(dy, op.input(0), begin, end, ones_like(begin), {})};
+      return {spread_slice(dy, op.input(0), begin, end, ones_like(begin), {{kBlockMarker, true}})};
     },
 };
 

@@ -3,7 +3,9 @@
 #include "ebb/gradients.h"
 #include "ebb/ops/array.h"
 #include "ebb/ops/math.h"
+#include "graph/node.h"
 #include "ops/rows.h"
+#include "session/lower.h"
 
 namespace ebb::test {
 namespace {
@@ -135,6 +137,44 @@ TEST(Slicing, ASubscriptPicksAlongTheFirstAxis) {
   expect_invalid([&] { x[0][0][0]; }, {"too many"});
 }
 
+// The positions that Python's [begin:end:step] visits in a list of `size`.
+std::vector<int64_t> visited_positions(int64_t begin, int64_t end, int64_t step, int64_t size) {
+  if (begin < 0) begin += size;
+  if (end < 0) end += size;
+  std::vector<int64_t> visited;
+  int64_t at = step > 0 ? std::max<int64_t>(begin, 0) : std::min(begin, size - 1);
+  for (; at >= 0 && at < size && (step > 0 ? at < end : at > end); at += step)
+    visited.push_back(at);
+  return visited;
+}
+
+TEST(Slicing, EveryRangeAgreesWithALoop) {
+  constexpr int kSize = 3;
+  const Graph g;
+  const Output x = constant(g, ramp({kSize})), bounds = placeholder(g, DType::kInt32, {3});
+  const Output y = strided_slice(x, {bounds[0]}, {bounds[1]}, {bounds[2]});
+  const Output dx = gradient(y * y, x);
+  for (const Backend backend : backends()) {
+    Session session(g, {.backend = backend});
+    for (int begin = -kSize - 1; begin <= kSize + 1; ++begin) {
+      for (int end = -kSize - 1; end <= kSize + 1; ++end) {
+        for (const int step : {-2, -1, 1, 2}) {
+          SCOPED_TRACE(fmt::format("[{}:{}:{}]", begin, end, step));
+          std::vector<double> values, slopes(kSize);
+          for (const int64_t at : visited_positions(begin, end, step, kSize)) {
+            values.push_back(static_cast<double>(at + 1));
+            slopes[at] = 2 * values.back();
+          }
+          const std::vector<Tensor> got =
+              session.run({y, dx}, {{bounds, ints({begin, end, step})}});
+          expect_near(got[0], Tensor({std::ssize(values)}, values));
+          expect_near(got[1], Tensor({kSize}, slopes));
+        }
+      }
+    }
+  }
+}
+
 TEST(Slicing, AnOffsetCanChangeBetweenCalls) {
   const Graph g;
   const Output x = constant(g, ramp({4, 2})), t = placeholder(g, DType::kInt32, {});
@@ -146,15 +186,33 @@ TEST(Slicing, AnOffsetCanChangeBetweenCalls) {
     Session session(g, {.backend = backend});
     Callable step = session.prepare({t}, {window, row, gradient(window + row, x)});
     expect_near(step(0)[0], ramp({2, 2}));
-    const std::string plan = step.explain();
 
     const std::span<const Tensor> results = step(2);
     expect_near(results[0], floats({2, 2}, {5, 6, 7, 8}));
     expect_near(results[1], floats({5, 6}));
     expect_near(results[2], floats({4, 2}, {0, 0, 0, 0, 3, 3, 1, 1}));
-    EXPECT_EQ(step.explain(), plan);
     expect_invalid([&] { step(3); }, {"Slice", "2 entries from 3"});
   }
+}
+
+// Whether `y` is planned in one piece that suits any value of the scalar `offset`.
+bool one_plan_serves(const Output& y, const Output& offset) {
+  const RequestKey key{.feeds = {Access::edge(offset)}, .fetches = {Access::edge(y)}};
+  const Stage stage{std::make_shared<const Request>(key, SessionOptions()), 0, key.feeds};
+  const LoweredStage lowered = lower(stage, std::vector{ints(1)}, {});
+  return lowered.pins.empty() && !lowered.cut;
+}
+
+TEST(Slicing, APlanDoesNotDependOnAnOffsetAtAnyOrder) {
+  const Graph g;
+  const Output x = constant(g, ramp({4, 2})), t = placeholder(g, DType::kInt32, {});
+  for (Output y : {slice(x, {t, 0}, {2, -1}),
+                   strided_slice(x, {t, 1}, {t + 1, 2}, {1, 1}, {.shrink_axis = 1})}) {
+    for (int order = 0; order <= 3; ++order, y = gradient(y * y, x)) {
+      EXPECT_TRUE(one_plan_serves(y, t)) << y << " at order " << order;
+    }
+  }
+  EXPECT_FALSE(one_plan_serves(slice(x, {t, 0}, {-1, -1}), t)) << "here it decides a size";
 }
 
 }  // namespace

@@ -49,8 +49,8 @@ std::vector<GradientAndVariable> clip_by_global_norm(std::vector<GradientAndVari
   for (const GradientAndVariable& entry : gradients)
     squares.push_back(sum_of_squares(entry.gradient));
   const Output norm = sqrt(add_n(squares));
-  // norm - norm is 0, or NaN once training has diverged, which a factor of 0 would hide.
-  const Output factor = most / maximum(norm, most) + (norm - norm);
+  // The last term is NaN once training has diverged, which a factor of 0 would hide.
+  const Output factor = most / maximum(norm, most) + 0 * norm;
   for (GradientAndVariable& entry : gradients) entry.gradient = scaled_by(entry.gradient, factor);
   return gradients;
 }

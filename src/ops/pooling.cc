@@ -68,7 +68,7 @@ Value lower_max_pool(const Lowering& op, PoolExtras extras, PoolMode mode) {
 
 // Checks the inputs that MaxPoolGrad and MaxPoolGradGrad share: x, and its pooled y.
 Pooling infer_max_pool_backward(const Signature& op, PoolExtras extras) {
-  const Pooling pooling(op, extras);
+  Pooling pooling(op, extras);
   op.expect_same_dtype(0, 1);
   op.expect_same_dtype(0, 2);
   pooling.sliding.expect_like_result(1, pooling.y);

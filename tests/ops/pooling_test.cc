@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "ebb/gradients.h"
 #include "ebb/ops/array.h"
 #include "ebb/ops/nn.h"
@@ -110,6 +112,24 @@ Rows average_pool_rows() {
 }
 const RowTable kAveragePoolTable(average_pool_rows);
 // clang-format on
+
+// Enough channels for whole vectors and a tail. Every fifth has no NaN.
+TEST(Pooling, NaNWinsFromAnyTapOfAnyChannel) {
+  constexpr int64_t kChannels = 43;
+  Tensor x = ramp({1, 2, 2, kChannels}), y = ramp({1, 1, 1, kChannels});
+  Tensor dx = filled(x.shape(), 0);
+  for (int64_t channel = 0; channel < kChannels; ++channel) {
+    const int64_t winner = std::min<int64_t>(channel % 5, 3) * kChannels + channel;
+    if (channel % 5 < 4) x.mutable_values<double>()[winner] = kNan;
+    y.mutable_values<double>()[channel] = x.values<double>()[winner];
+    dx.mutable_values<double>()[winner] = 1;
+  }
+  for (const DType dtype : {DType::kFloat32, DType::kFloat64}) {
+    const Output images = placeholder(Graph(), dtype, x.shape()), pooled = max_pool2d(images);
+    expect_value(pooled, y.cast(dtype), {{images, x.cast(dtype)}});
+    expect_value(gradient(pooled, images), dx.cast(dtype), {{images, x.cast(dtype)}});
+  }
+}
 
 TEST(Pooling, TheStrideIsTheWindowUnlessGiven) {
   const Graph g;

@@ -3,6 +3,7 @@
 #include "ebb/gradients.h"
 #include "ebb/ops/array.h"
 #include "ebb/ops/linalg.h"
+#include "ebb/ops/math.h"
 #include "ops/rows.h"
 
 namespace ebb::test {
@@ -101,6 +102,17 @@ TEST(Products, ChooseTheOpByRankAndInferWhatIsKnown) {
   EXPECT_EQ(batched.shape(), Shape({5, -1, 2, 4}));
   EXPECT_EQ(matmul(x(Shape::unknown()), x({3, 4})).shape(), Shape::unknown());
   expect_value(matmul({{1, 2}}, constant(g, ramp({2, 1}))), floats({1, 1}, {5}));
+}
+
+TEST(Products, AnEmptyBatchGivesZeroGradientsEvenThroughItsNaNMean) {
+  const Graph g;
+  const Output x = placeholder(g, DType::kFloat64, {-1, 3});
+  const Output w = constant(g, ramp({3, 2})), b = constant(g, ramp({2}));
+  const Output mean = reduce_mean(matmul(x, w) + b);
+  const Feeds feeds{{x, ramp({0, 3})}};
+  expect_value(mean, floats(kNan), feeds);
+  expect_value(gradient(mean, w), filled({3, 2}, 0), feeds);
+  expect_value(gradient(mean, b), filled({2}, 0), feeds);
 }
 
 TEST(Products, AMatrixSharedByABatchGetsItsGradientFromOneProduct) {

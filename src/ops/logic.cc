@@ -11,12 +11,24 @@ Types infer_order(const Signature& op) {
   return Type{DType::kBool, like_both_inputs<Allow::kNumbers>(op)[0].shape};
 }
 
+// Without the error, tensors that do not broadcast are unequal as a whole: the result is a scalar.
+AttrDefs equality_attrs() { return {{"incompatible_shape_error", true}}; }
+
 Types infer_equality(const Signature& op) {
-  const Type both = like_both_inputs<Allow::kAnything>(op)[0];
-  if (both.dtype == DType::kFloat16 || both.dtype == DType::kBFloat16) {
-    op.fail("{} is for storage only. Convert it with cast().", both.dtype);
+  op.expect_same_dtype(0, 1);
+  const InputType &x = op.input(0), &y = op.input(1);
+  if (x.dtype == DType::kFloat16 || x.dtype == DType::kBFloat16) {
+    op.fail("{} is for storage only. Convert it with cast().", x.dtype);
   }
-  return Type{DType::kBool, both.shape};
+  if (op.attr<bool>("incompatible_shape_error")) return Type{DType::kBool, broadcast_inputs(op)};
+  if (!x.shape.is_known() || !y.shape.is_known()) return Type{DType::kBool, Shape::unknown()};
+  return Type{DType::kBool, broadcast_shapes(x.shape, y.shape).value_or(Shape())};
+}
+
+template <Opcode kOpcode>
+Values as_equality(Lowering& op) {
+  if (broadcast_shapes(op.input(0).dims(), op.input(1).dims())) return as_map<kOpcode>(op);
+  return op.constant(kOpcode == Opcode::kNotEqual);
 }
 
 constexpr OpDef kLess{
@@ -59,8 +71,9 @@ constexpr OpDef kEqual{
     .type = "Equal",
     .inputs = 2,
     .role = Role::kBroadcasting,
+    .attrs = equality_attrs,
     .infer = infer_equality,
-    .lower = as_map<Opcode::kEqual>,
+    .lower = as_equality<Opcode::kEqual>,
     .gradient = no_gradient,
 };
 
@@ -68,8 +81,9 @@ constexpr OpDef kNotEqual{
     .type = "NotEqual",
     .inputs = 2,
     .role = Role::kBroadcasting,
+    .attrs = equality_attrs,
     .infer = infer_equality,
-    .lower = as_map<Opcode::kNotEqual>,
+    .lower = as_equality<Opcode::kNotEqual>,
     .gradient = no_gradient,
 };
 

@@ -43,8 +43,8 @@ constexpr OpDef kTruncateDiv{
     .role = Role::kBroadcasting,
     .infer =
         [](const Signature& op) {
-          if (is_floating(op.input(0).dtype))
-            op.fail("{} must be of an integer dtype.", op.input(0));
+          const InputType& x = op.input(0);
+          if (!is_integer(x.dtype)) op.fail("{} must be of an integer dtype.", x);
           return like_both_inputs<Allow::kNumbers>(op);
         },
     .lower = as_division<Opcode::kDiv>,

@@ -13,11 +13,16 @@ namespace {
 
 using namespace ops;
 
-AttrDefs random_attrs() { return {required<DType>("dtype")}; }
+AttrDefs random_attrs() {
+  return {required<DType>("dtype"), {"seed", int64_t{0}}, {"seed2", int64_t{0}}};
+}
 
 Types infer_random(const Signature& op) {
   const auto dtype = op.attr<DType>("dtype");
   if (!is_floating(dtype)) op.fail("its dtype must be float32 or float64, not {}.", dtype);
+  if (op.attr<int64_t>("seed") != 0 || op.attr<int64_t>("seed2") != 0) {
+    op.fail("an op has no seed of its own. Set SessionOptions::seed instead.");
+  }
   return Type{dtype, shape_from_input(op, 0)};
 }
 

@@ -16,6 +16,7 @@ Rows logic_rows() {
   const Tensor x = floats({1, 2, 3, kNan}), two = floats(2);
   const Tensor column = bools({2, 1}, {false, true}), row = bools({false, true});
   const Tensor words({2}, {std::string("ebb"), std::string("flow")});
+  const RowOptions lenient{.attrs = {{"incompatible_shape_error", false}}};
   Rows rows = {
       {"Less", "floats", {x, two}, {bools({true, false, false, false})}},
       {"Less", "of bools", {row, row}, {}, {.error = "must be float32"}},
@@ -32,6 +33,14 @@ Rows logic_rows() {
        {two.cast(DType::kFloat16), two.cast(DType::kFloat16)},
        {},
        {.error = "cast()"}},
+      {"Equal", "sizes differ", {x, ramp({3})}, {}, {.error = "do not broadcast"}},
+      {"Equal", "sizes may differ", {x, ramp({3})}, {bools(false)}, lenient},
+      {"NotEqual", "sizes may differ", {x, ramp({3})}, {bools(true)}, lenient},
+      {"NotEqual",
+       "sizes may differ, but broadcast",
+       {ramp({2}), two},
+       {bools({true, false})},
+       lenient},
       {"NotEqual", "floats", {x, two}, {bools({true, false, true, true})}},
       {"LogicalAnd", "truth table", {column, row}, {bools({2, 2}, {false, false, false, true})}},
       {"LogicalAnd", "of floats", {x, x}, {}, {.error = "must be bool"}},

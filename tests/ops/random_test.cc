@@ -18,6 +18,12 @@ using RandomFunction = Output (*)(const Graph&, const Input&, DType);
 
 Rows random_rows() {
   Rows rows = {
+      {"RandomUniform",
+       "a seed of its own",
+       {indices({2})},
+       {},
+       {.attrs = {{"dtype", DType::kFloat64}, {"seed", int64_t{7}}},
+        .error = "SessionOptions::seed"}},
       {"Assert", "holds", {bools(true), floats(1)}, {}},
       {"Assert", "fails", {bools(false), floats(1.5)}, {}, {.error = "1.5"}},
       {"dropout",
@@ -111,7 +117,7 @@ TEST(RandomOps, DrawOncePerOpAndRun) {
   const Output r = random_uniform(graph, {8}), q = random_uniform(graph, {8});
   for (const Backend backend : backends()) {
     Session session(graph, {.backend = backend});
-    const std::vector<Tensor> got = session.run({r, q, r - r});
+    const std::vector<Tensor> got = session.run({r, q, r - identity(r)});
     EXPECT_NE(got[0].to_vector<float>(), got[1].to_vector<float>());
     EXPECT_NE(got[0].to_vector<float>(), session.run(r).to_vector<float>());
     EXPECT_EQ(got[2].to_vector<float>(), std::vector<float>(8));

@@ -163,7 +163,7 @@ Rows loss_rows() {
        "does not broadcast",
        {ramp({2, 1}), ramp({2})},
        {},
-       {.build = binary, .error = "[2]"}},
+       {.build = binary, .error = "must have the shape", .static_shapes = true}},
 
       {"L2Loss", "a matrix", {ramp({2, 2})}, {floats(15)}},
       {"L2Loss", "a scalar", {floats(-3)}, {floats(4.5)}},

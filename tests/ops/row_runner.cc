@@ -163,9 +163,17 @@ void check_form(const Row& row, const Form& form, Backend backend) {
   if (!row.options.gradient.empty()) compare_gradient(built, row, form.floats);
 }
 
+Output joined(Outputs parts) {
+  for (Output& part : parts) part = flatten(cast(part, DType::kFloat64));
+  return concat(parts, 0);
+}
+
 void differentiate_form(const Row& row, const Form& form, Backend backend) {
   BuiltRow built(row, form, backend);
-  for (const Output& y : built.float_outputs()) {
+  // One form takes the outputs one by one, leaving the rest unused; the other takes all together.
+  Outputs ys = built.float_outputs();
+  if (ys.size() > 1 && form.known != Known::kShapes) ys = {joined(ys)};
+  for (const Output& y : ys) {
     const GradientCheck check =
         check_gradients(built.session, y, built.varied, built.feeds, {.order = kOrderChecked});
     EXPECT_LE(check.max_error, kFiniteDifferenceError * std::max(1.0, row.options.tolerance))

@@ -1,5 +1,7 @@
 """Runs clang-tidy on the given sources, from the repository's root.
 
+    tidy.py COMPILE_COMMANDS.json SOURCE...
+
 Most of its time goes on the standard and GoogleTest headers, so the sources of one target and
 folder are included into one translation unit, which reads those headers once.
 """
@@ -17,7 +19,6 @@ from pathlib import Path
 
 Flags = tuple[str, ...]
 
-DATABASE = Path("build/compile_commands.json")
 # A program has one main(), and a file of Highway code includes itself.
 STANDS_ALONE = ("int main(", "HWY_TARGET_INCLUDE")
 
@@ -28,11 +29,9 @@ def parsing_flags(command: str) -> Flags:
     return tuple(word for word in words if word.startswith(("-I", "-isystem", "-D", "-std=")))
 
 
-def group(sources: list[Path]) -> list[tuple[Flags, list[Path]]]:
+def group(database: Path, sources: list[Path]) -> list[tuple[Flags, list[Path]]]:
     """The translation units to check, largest first."""
-    if not DATABASE.exists():
-        sys.exit(f"There is no {DATABASE}. Run ./run.sh test first.")
-    entries = json.loads(DATABASE.read_text())
+    entries = json.loads(database.read_text())
     flags = {Path(entry["file"]).resolve(): parsing_flags(entry["command"]) for entry in entries}
     library_flags = next(f for path, f in flags.items() if path.is_relative_to(Path.cwd() / "src"))
 
@@ -71,7 +70,7 @@ def check(flags: Flags, sources: list[Path]) -> bool:
 
 
 def main() -> None:
-    units = group([Path(name).resolve() for name in sys.argv[1:]])
+    units = group(Path(sys.argv[1]), [Path(name).resolve() for name in sys.argv[2:]])
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         passed = list(pool.map(lambda unit: check(*unit), units))
     sys.exit(not all(passed))

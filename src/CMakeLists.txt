@@ -28,6 +28,21 @@ target_compile_options(ebb PRIVATE $<$<STREQUAL:$<CONFIG>,>:-O2>)
 file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS backends/cpu/simd/*.cc)
 set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS -O3)
 
+# With CMAKE_UNITY_BUILD, as run.sh sets it, a dozen sources of one folder compile together, in a
+# third of the time. The CPU back end stays apart, so that its inlining does not depend on it.
+set_target_properties(ebb PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS sources)
+  cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE path)
+  cmake_path(GET path PARENT_PATH folder)
+  string(MAKE_C_IDENTIFIER "${folder}" folder)
+  list(APPEND in_${folder} ${source})
+  list(LENGTH in_${folder} count)
+  math(EXPR batch "(${count} - 1) / 12")
+  if(NOT folder MATCHES "^backends_cpu")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder}_${batch})
+  endif()
+endforeach()
+
 if(EBB_INSTALL)
   include(CMakePackageConfigHelpers)
   include(GNUInstallDirs)

@@ -8,12 +8,16 @@ target_include_directories(ebb_test_support INTERFACE ${CMAKE_CURRENT_SOURCE_DIR
                                                       ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(ebb_test_support INTERFACE ebb::ebb GTest::gmock GTest::gtest_main)
 
+# Optimising the tests' own code further takes longer than it saves.
+set(light_optimisation $<$<CONFIG:Release>:-O1>)
+
 # One program, NAME_test, from the *_test.cc files of a folder, with a ctest entry for each TEST.
 function(ebb_add_tests name folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cc)
   if(sources)
     add_executable(${name}_test ${sources})
     target_link_libraries(${name}_test PRIVATE ebb_test_support ${ARGN})
+    target_compile_options(${name}_test PRIVATE ${light_optimisation})
     gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${name})
   endif()
 endfunction()

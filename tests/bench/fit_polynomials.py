@@ -4,15 +4,20 @@ Each is a weighted minimax fit, found by Remez's exchange on a grid. Needs mpmat
 """
 
 import itertools
+from collections.abc import Callable
 
 import mpmath as mp
+
+Curve = Callable[[mp.mpf], mp.mpf]
 
 mp.mp.dps = 50
 GRID_POINTS = 400
 EXCHANGES = 8
 
 
-def fit(target, weight, low, high, degree):
+def fit(
+    target: Curve, weight: Curve, low: float, high: float, degree: int
+) -> tuple[list[mp.mpf], mp.mpf]:
     """The polynomial that minimises max |weight * (polynomial - target)|, and that maximum."""
     angles = [mp.pi * (i + 0.5) / GRID_POINTS for i in range(GRID_POINTS)]
     xs = [low + (high - low) * (1 - mp.cos(angle)) / 2 for angle in angles]
@@ -27,7 +32,7 @@ def fit(target, weight, low, high, degree):
         coefficients = list(mp.lu_solve(rows, [ys[i] for i in nodes]))[:-1]
         errors = [
             w * (sum(c * x**p for p, c in enumerate(coefficients)) - y)
-            for x, y, w in zip(xs, ys, ws)
+            for x, y, w in zip(xs, ys, ws, strict=True)
         ]
         runs = itertools.groupby(range(GRID_POINTS), key=lambda i: errors[i] > 0)
         nodes = [max(run, key=lambda i: abs(errors[i])) for _, run in runs]
@@ -36,18 +41,18 @@ def fit(target, weight, low, high, degree):
     return coefficients, max(map(abs, errors))
 
 
-def of_root(function):
+def of_root(function: Curve) -> Curve:
     """The same function of z = r^2."""
     return lambda z: function(mp.sqrt(z))
 
 
-def scaled_erfc(t):
+def scaled_erfc(t: mp.mpf) -> mp.mpf:
     x = 2 / t - 2
     return mp.erfc(x) * mp.exp(x * x) / t
 
 
 # name: (target, weight, low, high, {significant digits to print: degree})
-FITS = {
+FITS: dict[str, tuple[Curve, Curve, float, float, dict[int, int]]] = {
     "exp": (
         lambda r: (mp.expm1(r) - r) / r**2,
         lambda r: r**2 / mp.expm1(r),
@@ -89,7 +94,7 @@ FITS = {
         0, 3, {9: 7},
     ),
     "erfc": (scaled_erfc, lambda t: 1 / scaled_erfc(t), 2 / 12.5, 1, {12: 10}),
-}
+}  # fmt: skip
 
 if __name__ == "__main__":
     for name, (target, weight, low, high, degrees) in FITS.items():

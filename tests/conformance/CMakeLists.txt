@@ -2,6 +2,7 @@ find_package(nlohmann_json REQUIRED)
 
 add_executable(replay replay.cc)
 target_link_libraries(replay PRIVATE ebb::ebb nlohmann_json::nlohmann_json)
+target_compile_options(replay PRIVATE ${light_optimisation})
 
 file(GLOB case_files CONFIGURE_DEPENDS cases/*.jsonl)
 foreach(file IN LISTS case_files)

@@ -17,7 +17,7 @@ namespace {
 
 struct Settings {
   std::string data = "/usr/share/datasets/fashion-mnist";
-  int epochs = 10;
+  int epochs = 7;
   int64_t batch = 128;
   double rate = 0.002;
   int threads = 0;

@@ -69,7 +69,7 @@ struct AttentionOptions {
   /// Broadcasts to [..., queries, keys]. If bool, true means seen; if floats, added to the scores.
   std::optional<Output> mask = {};
 };
-/// softmax(q k' / sqrt(depth)) v, on [..., tokens, depth].
+/// softmax(q k' / sqrt(depth)) v, on [..., tokens, depth]. A query that sees no key gives zeros.
 Output attention(const Output& q, const Output& k, const Output& v,
                  const AttentionOptions& options = {});
 

@@ -42,8 +42,6 @@ ebb_add_tests(io io ZLIB::ZLIB)
 ebb_add_tests(acceptance acceptance)
 
 add_subdirectory(conformance)
-include(bench/accuracy.cmake)
-include(bench/products.cmake)
 add_subdirectory(ops)
 add_subdirectory(bench)
 add_subdirectory(docs)

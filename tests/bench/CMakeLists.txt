@@ -1,8 +1,25 @@
+find_package(benchmark QUIET)
 find_package(CLI11 REQUIRED)
+find_package(hwy 1.0 REQUIRED)
 
+# The eight training workloads: a test of their losses, and the program that times them.
 add_library(ebb_workloads STATIC workloads.cc)
 target_link_libraries(ebb_workloads PUBLIC ebb::ebb)
 ebb_add_tests(workloads . ebb_workloads)
-
 add_executable(bench bench.cc)
 target_link_libraries(bench PRIVATE ebb_workloads CLI11::CLI11)
+
+set(internal_headers ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+
+# Prints the tables of docs/accuracy.md. It takes a while, so it is not a test.
+add_executable(accuracy accuracy.cc)
+target_include_directories(accuracy PRIVATE ${internal_headers})
+target_link_libraries(accuracy PRIVATE ebb::ebb CLI11::CLI11)
+
+# Products and convolutions, as shares of this core's FMA limit.
+if(benchmark_FOUND)
+  add_executable(bench_products products.cc fma_limit.cc)
+  target_include_directories(bench_products PRIVATE ${internal_headers})
+  target_link_libraries(bench_products PRIVATE ebb::ebb benchmark::benchmark hwy::hwy)
+  set_source_files_properties(fma_limit.cc PROPERTIES COMPILE_OPTIONS -O3)
+endif()

@@ -5,6 +5,7 @@ project(ebb VERSION 0.1.0 LANGUAGES CXX
 option(EBB_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(EBB_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(EBB_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
+option(EBB_UNITY_BUILD "Compile in batches: quicker from scratch, slower after an edit" ON)
 option(EBB_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -15,6 +16,25 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 # These reach only Ebb's own targets, not a project that includes it.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
                     $<$<BOOL:${EBB_WARNINGS_AS_ERRORS}>:-Werror>)
+
+# Most compile time goes on templates that every file instantiates again, so the files of a folder
+# are compiled in batches. File-local names must therefore be distinct within their folder.
+function(ebb_batch_sources target)
+  get_target_property(sources ${target} SOURCES)
+  set(count 0)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    if(NOT folder STREQUAL previous)
+      set(count 0)
+    endif()
+    set(previous "${folder}")
+    cmake_path(GET folder FILENAME name)
+    math(EXPR batch "${count} / 14")
+    math(EXPR count "${count} + 1")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP "${name}${batch}")
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${EBB_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
+endfunction()
 
 add_subdirectory(src)
 if(EBB_BUILD_EXAMPLES)

@@ -4,8 +4,11 @@ find_package(hwy 1.0 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-add_library(ebb ${sources})
+file(GLOB sources CONFIGURE_DEPENDS */*.cc)
+file(GLOB backend_sources CONFIGURE_DEPENDS backends/*/*.cc)
+file(GLOB simd_sources CONFIGURE_DEPENDS backends/cpu/simd/*.cc)
+add_library(ebb ${simd_sources} ${sources} ${backend_sources})
+ebb_batch_sources(ebb)
 add_library(ebb::ebb ALIAS ebb)
 # Position-independent even when static, so that it can go into a plug-in or a Python module.
 set_target_properties(ebb PROPERTIES POSITION_INDEPENDENT_CODE ON
@@ -16,6 +19,9 @@ target_include_directories(ebb PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/in
                                PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ebb PUBLIC fmt::fmt Eigen3::Eigen
                           PRIVATE hwy::hwy Threads::Threads ZLIB::ZLIB)
+# A namespace of its own keeps the linker from swapping Ebb's instances of Eigen's templates for
+# those of a program that compiles Eigen with other flags.
+target_compile_definitions(ebb PRIVATE Eigen=ebb_eigen)
 # A product and a sum become one FMA only where the code says so: otherwise a loop's vector body
 # and its tail could round differently.
 target_compile_options(ebb PRIVATE -ffp-contract=off -fno-math-errno)
@@ -25,7 +31,6 @@ target_compile_options(ebb PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:-fno-seman
 target_compile_options(ebb PRIVATE $<$<STREQUAL:$<CONFIG>,>:-O2>)
 
 # The vector loops are only usable when optimised, whatever the build type.
-file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS backends/cpu/simd/*.cc)
 set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS -O3)
 
 # With CMAKE_UNITY_BUILD, as run.sh sets it, a dozen sources of one folder compile together, in a

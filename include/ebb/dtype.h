@@ -64,7 +64,10 @@ struct ToStringFormatter {
   static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
   template <class T>
   auto format(const T& value, fmt::format_context& context) const {
-    return fmt::format_to(context.out(), "{}", to_string(value));
+    // Not fmt::format_to(): Clang 14 and GCC give the function behind it different symbols.
+    auto out = context.out();
+    for (const char c : to_string(value)) *out++ = c;
+    return out;
   }
 };
 

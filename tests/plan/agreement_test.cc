@@ -1,0 +1,58 @@
+// The CPU back end, with all its rewriting, fusion and buffer reuse, against the reference.
+// RC_PARAMS="seed=2 max_success=10000" runs more graphs.
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+#include <cstdlib>
+
+#include "backends/cpu/isa.h"
+#include "backends/values.h"
+#include "plan/random_graph.h"
+#include "tensor/access.h"
+
+namespace ebb::test {
+namespace {
+
+// The results of two runs, then the variables.
+std::vector<Tensor> outcome(const RandomGraph& made, const SessionOptions& options) {
+  Session session(made.graph, options);
+  session.initialize();
+  std::vector<Tensor> all = session.run(made.fetches, made.feeds);
+  for (const Tensor& more : session.run(made.fetches, made.feeds)) all.push_back(more);
+  for (const Tensor& more : session.run(made.variables)) all.push_back(more);
+  std::erase_if(all, [](const Tensor& tensor) { return !tensor.has_value(); });
+  return all;
+}
+
+void require_agreement(uint64_t seed, DType dtype, int64_t largest) {
+  const RandomGraph made = random_graph(seed, dtype, largest);
+  const std::vector<Tensor> expected = outcome(made, {.backend = Backend::kReference});
+  for (const cpu::Isa isa : cpu::supported_isas()) {
+    setenv("EBB_MAX_ISA", std::string(name(isa)).c_str(), /*replace=*/1);
+    const std::vector<Tensor> alone = outcome(made, {.threads = 1});
+    const std::vector<Tensor> shared = outcome(made, {.threads = 3});
+    for (size_t i = 0; i < expected.size(); ++i) {
+      const testing::AssertionResult close =
+          close_to(alone.at(i), expected[i], dtype == DType::kFloat64 ? 1e-11 : 1e-4);
+      if (!close) RC_FAIL(fmt::format("{}, result {}: {}", name(isa), i, close.message()));
+      RC_ASSERT(TensorAccess::identical(alone[i], shared.at(i)));
+    }
+  }
+  unsetenv("EBB_MAX_ISA");
+}
+
+void check_random_graphs(DType dtype, int64_t largest, int count) {
+  setenv("RC_PARAMS", fmt::format("seed=1 max_success={}", count).c_str(), /*replace=*/0);
+  EXPECT_TRUE(rc::check([&] {
+    const auto any_seed = rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<uint32_t>());
+    require_agreement(*rc::gen::noShrink(any_seed), dtype, largest);
+  }));
+}
+
+TEST(RandomGraphs, AgreeInFloat64) { check_random_graphs(DType::kFloat64, 9, 400); }
+TEST(RandomGraphs, AgreeInFloat32) { check_random_graphs(DType::kFloat32, 40, 200); }
+TEST(RandomGraphs, AgreeAcrossTilesAndThreadsInFloat64) { check_random_graphs(DType::kFloat64, 330, 25); }
+TEST(RandomGraphs, AgreeAcrossTilesAndThreadsInFloat32) { check_random_graphs(DType::kFloat32, 450, 20); }
+
+}  // namespace
+}  // namespace ebb::test

@@ -1,0 +1,139 @@
+// What each pass makes of small programs. That the results stay right is agreement_test's job.
+#include "plan/planner.h"
+
+#include <gtest/gtest.h>
+
+#include "backends/reference/reference.h"
+#include "ir/builder.h"
+#include "plan/dag.h"
+
+namespace ebb::plan {
+namespace {
+
+using ir::Reduction;
+using ir::Value;
+
+class Planner : public testing::Test {
+ protected:
+  Value input(const ir::Dims& dims) { return builder_.input(DType::kFloat32, dims); }
+  Value number(double value) { return builder_.full(DType::kFloat32, {}, value); }
+  void assign(Value variable, Value value) {
+    builder_.program.assignments.push_back({variable.node().as<ir::Input>()->index, value.id});
+  }
+
+  // The primitives of each kernel in order: "mul add | matmul".
+  std::string kernels(const std::vector<Value>& results) {
+    ir::Program program = builder_.program;
+    for (const Value result : results) program.results.push_back(result.id);
+    prune(program);
+    schedule_ = make_schedule(std::move(program), reference::evaluate);
+    std::string text;
+    for (const Group& group : schedule_.kernels) {
+      if (!text.empty()) text += " |";
+      for (const ir::Id id : group.nodes) text += ' ' + schedule_.program[id].name();
+    }
+    return text.substr(1);
+  }
+  const Schedule& schedule() const { return schedule_; }
+
+ private:
+  ir::Builder builder_;
+  Schedule schedule_;
+};
+
+TEST_F(Planner, FoldsConstantsAndMergesEqualExpressions) {
+  const Value x = input({4}), y = input({4});
+  EXPECT_EQ(kernels({x * sqrt(number(2) + 2.5)}), "mul");
+  EXPECT_EQ(kernels({exp(x * y) / exp(y * x)}), "mul exp div");
+}
+
+TEST_F(Planner, DropsOnlyWhatIeeeAllows) {
+  const Value x = input({4});
+  EXPECT_EQ(kernels({exp(-(-(x * 1)) / 1 - 0)}), "exp");
+  EXPECT_EQ(kernels({x / 4}), "mul");
+  EXPECT_EQ(kernels({x / 3}), "div");  // 1/3 is not exact.
+  EXPECT_EQ(kernels({x * 0}), "mul");  // x may be infinite.
+  EXPECT_EQ(kernels({x - x}), "sub");
+  EXPECT_EQ(kernels({x + 0}), "add");  // x may be -0.
+}
+
+TEST_F(Planner, ComputesBeforeItBroadcasts) {
+  const Value x = input({100, 8});
+  EXPECT_EQ(kernels({x * exp(broadcast(input({8}), {100, 8}))}), "exp | mul");
+  EXPECT_EQ(schedule().kernels[0].size, 8);
+}
+
+TEST_F(Planner, ContractsOnlyAProductThatNothingElseUses) {
+  const Value x = input({4}), product = x * input({4});
+  EXPECT_EQ(kernels({product + x}), "mul_add");
+  EXPECT_EQ(kernels({product + x, product}), "mul add");
+}
+
+TEST_F(Planner, FusesARowWiseFormulaAfterItsProduct) {
+  const Value logits = matmul(input({32, 20}), input({20, 10})) + input({10});
+  const Value weights = exp(logits - reduce(Reduction::kMax, logits, {1}, true));
+  const Value softmax = weights / reduce(Reduction::kSum, weights, {1}, true);
+  EXPECT_EQ(kernels({softmax, reduce(Reduction::kSum, softmax, {0})}),
+            "matmul add reduce_max sub exp reduce_sum div reduce_sum");
+  EXPECT_EQ(schedule().arena_bytes, 0);
+}
+
+TEST_F(Planner, EndsAGroupAtAColumnSumOrATranspose) {
+  const Value x = exp(input({6, 6}));
+  EXPECT_EQ(kernels({x - reduce(Reduction::kSum, x, {0})}), "exp reduce_sum | sub");
+  EXPECT_EQ(kernels({x - transpose_matrices(x)}), "exp | sub");
+}
+
+TEST_F(Planner, ReusesTheArena) {
+  const Value w = input({16, 16});
+  Value h = input({64, 16});
+  for (int layer = 0; layer < 20; ++layer) h = exp(matmul(h, w));
+  kernels({h});
+  EXPECT_EQ(schedule().arena_bytes, 2 * 64 * 16 * 4);
+}
+
+TEST_F(Planner, AssignsInPlaceAfterEveryReaderAndCheck) {
+  const Value w = input({4, 4}), x = input({4, 4});
+  assign(w, w - x);
+  check(x > 0, x, "not positive");
+  EXPECT_EQ(kernels({matmul(x, w)}), "less | check | matmul | sub");
+  EXPECT_TRUE(schedule().commits.empty());
+}
+
+TEST_F(Planner, CommitsOneSideOfASwapAtTheEnd) {
+  const Value a = input({4}), b = input({4});
+  assign(a, b);
+  assign(b, a);
+  EXPECT_EQ(kernels({}), "identity | identity");
+  EXPECT_EQ(schedule().commits.size(), 1);
+}
+
+TEST_F(Planner, NeverWritesOverWhatItReadsOutOfStep) {
+  const Value w = input({4, 4});
+  assign(w, w + transpose_matrices(w));
+  EXPECT_EQ(kernels({}), "add");
+  EXPECT_EQ(schedule().commits.size(), 1);
+}
+
+TEST(Dag, RefusesAMergeThatWouldCloseACycle) {
+  Dag dag(3);
+  dag.add_edge(0, 1);
+  dag.add_edge(1, 2);
+  dag.add_edge(0, 2);
+  EXPECT_FALSE(dag.merge(0, 2));
+  EXPECT_TRUE(dag.merge(1, 2));
+  EXPECT_TRUE(dag.merge(0, 2));
+}
+
+TEST(Dag, ReordersAroundAMerge) {
+  Dag dag(4);
+  dag.add_edge(0, 1);
+  dag.add_edge(2, 3);
+  dag.add_edge(0, 3);
+  ASSERT_TRUE(dag.merge(0, 3));
+  EXPECT_LT(dag.position(2), dag.position(3));
+  EXPECT_LT(dag.position(3), dag.position(1));
+}
+
+}  // namespace
+}  // namespace ebb::plan

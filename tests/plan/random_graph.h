@@ -1,0 +1,22 @@
+// Random graphs that exercise fusion, views, buffer reuse and assignments in place.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "ebb/ebb.h"
+
+namespace ebb::test {
+
+struct RandomGraph {
+  Graph graph;
+  Feeds feeds;
+  std::vector<Fetch> fetches;  ///< Some values, some gradients and some assignments.
+  Outputs variables;
+};
+
+/// The same for the same arguments. Values stay near 1 in size, so that errors stay small. Sizes
+/// of axes go up to `largest`.
+RandomGraph random_graph(uint64_t seed, DType dtype, int64_t largest);
+
+}  // namespace ebb::test

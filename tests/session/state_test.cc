@@ -1,0 +1,92 @@
+// Variables and random streams: a run is a transaction.
+#include <thread>
+
+#include "session/fixture.h"
+
+namespace ebb::test {
+namespace {
+
+EBB_ON_EACH_BACKEND(State);
+
+TEST_P(State, InitializeFillsOnlyWhatIsMissing) {
+  const Variable a = variable(g, "a", 1.0);
+  EXPECT_TRUE(refuses([&] { get(a + 1); }, {"\"a\" float64[]", "initialize()"}, kFailedPrecondition));
+  EXPECT_TRUE(refuses([&] { get(a.assign_add(1)); }, {"\"a\""}, kFailedPrecondition));
+  session.initialize();
+  get(a.assign(5));
+  const Variable b = variable(g, "b", a * 2), c = variable(g, "c", b.read() + a);
+  session.initialize();
+  EXPECT_EQ(get(stack({a, b, c})), (Doubles{5, 10, 15}));
+  session.run(global_variables_initializer(g));
+  EXPECT_EQ(get(stack({a, b, c})), (Doubles{1, 2, 3}));
+}
+
+TEST_P(State, InitialValuesMayBeFedOrDrawn) {
+  const Output given = placeholder(g, DType::kFloat64, {2});
+  const Variable v = variable(g, "v", given + random_uniform(g, {2}, DType::kFloat64));
+  const Variable copy = variable(g, "copy", v);
+  session.initialize({{given, vector_of({10, 20})}});
+  EXPECT_EQ(get(floor(v)), (Doubles{10, 20}));
+  EXPECT_EQ(get(copy), get(v));
+}
+
+TEST_P(State, AssignmentsApplyInTheOrderTheyWereAdded) {
+  const Variable v = variable(g, "v", 1.0);
+  const Output first = v.assign_add(1), second = v.assign_add(10);
+  const Output seen = [&] {
+    const Scope after = g.control_dependencies({(first * 2).op()});
+    return v.read();
+  }();
+  session.initialize();
+  EXPECT_EQ(get(stack({second, first, v, seen, v.read()})), (Doubles{12, 2, 1, 2, 1}));
+  EXPECT_EQ(get(v), Doubles{12});
+}
+
+TEST_P(State, AFedVariableIsStillAssignedFromItsOwnValue) {
+  const Variable v = variable(g, "v", 1.0);
+  session.initialize();
+  EXPECT_EQ(get(v.assign_add(v * 2), {{v, 100.0}}), Doubles{201});
+}
+
+TEST_P(State, ALateFailureUndoesEverything) {
+  const Variable w = variable(g, "w", vector_of({1, 2}));
+  const Output id = placeholder(g, DType::kInt32, {}), draw = random_uniform(g, {}, DType::kFloat64);
+  const Output picked = gather(w.assign_add({1.0, 1.0}), id) + 0 * draw;
+  session.initialize();
+  EXPECT_TRUE(refuses([&] { get(picked, {{id, 2}}); }, {"GatherV2", "2"}));
+  EXPECT_EQ(get(w), (Doubles{1, 2}));
+  EXPECT_EQ(get(draw), doubles_of(Session(g).run(draw)));
+  EXPECT_EQ(get(picked, {{id, 1}}), Doubles{3});
+}
+
+TEST_P(State, DrawsDependOnTheSeedAndNameAlone) {
+  const Output draw = random_uniform(g, {100}).named("noise");
+  const Graph other;
+  random_uniform(other, {3});
+  const Output same = random_uniform(other, {100}).named("noise");
+  const Doubles first = get(draw);
+  EXPECT_EQ(doubles_of(Session(other).run(same)), first);
+  EXPECT_NE(doubles_of(Session(other, {.seed = 1}).run(same)), first);
+  EXPECT_NE(get(draw), first);
+}
+
+TEST_P(State, UpdatesFromSeveralThreadsAllCount) {
+  const Variable count = variable(g, "count", 0);
+  const Output x = vector_placeholder(), total = reduce_sum(x * x), bump = count.assign_add(1);
+  session.initialize();
+  std::vector<std::thread> callers;
+  for (int t = 1; t <= 4; ++t) {
+    callers.emplace_back([&, t] {
+      for (int i = 0; i < 500; ++i) {
+        ASSERT_EQ(session.run({total, bump}, {{x, vector_of(Doubles(t, 2))}})[0].item<double>(), 4 * t);
+        if (i % 100 != 0) continue;
+        ASSERT_EQ(get(constant(g, i) + t), Doubles{1.0 * i + t});  // The graph grows.
+      }
+    });
+  }
+  for (std::thread& caller : callers) caller.join();
+  EXPECT_EQ(get(count), Doubles{2000});
+}
+
+}  // namespace
+}  // namespace ebb::test

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
 namespace ebb::detail {
 
@@ -19,7 +20,16 @@ class NameTable {
   Node* find(std::string_view name) const;
 
  private:
-  std::unordered_map<std::string_view, Node*> nodes_;
+  struct Slot {
+    size_t hash = 0;
+    Node* node = nullptr;
+  };
+  size_t place(std::string_view name) const;  // Its slot, or the empty one where it would go.
+  void grow();
+
+  // Open addressing, at most half full: in a large graph, a look-up is one cache miss.
+  std::vector<Slot> slots_ = std::vector<Slot>(16);
+  size_t count_ = 0;
   std::unordered_map<std::string, int64_t> suffixes_;  // No lower suffix of each name is free.
 };
 

@@ -61,7 +61,8 @@ std::string to_string(const Shape& shape) {
   if (!shape.has_rank()) return "[...]";
   std::string text;
   for (const int64_t size : shape.dims()) {
-    text += (text.empty() ? "" : ",") + (size < 0 ? "?" : fmt::to_string(size));
+    if (!text.empty()) text += ',';
+    text += size < 0 ? "?" : fmt::to_string(size);
   }
   return fmt::format("[{}]", text);
 }

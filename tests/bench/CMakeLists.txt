@@ -23,3 +23,6 @@ if(benchmark_FOUND)
   target_link_libraries(bench_products PRIVATE ebb::ebb benchmark::benchmark hwy::hwy)
   set_source_files_properties(fma_limit.cc PROPERTIES COMPILE_OPTIONS -O3)
 endif()
+
+add_executable(bench_chain chain.cc)
+target_link_libraries(bench_chain PRIVATE ebb::ebb)

@@ -15,7 +15,9 @@ using Strings = std::vector<std::string>;
 
 TEST(GraphNames, AreUniqueAndScoped) {
   const Graph g;
-  const auto name_of_new = [&](const char* name) { return placeholder(g, DType::kBool, {}, name).op().name(); };
+  const auto name_of_new = [&](const char* name) {
+    return placeholder(g, DType::kBool, {}, name).op().name();
+  };
   EXPECT_EQ((Strings{name_of_new("x_1"), name_of_new("x"), name_of_new("x"), name_of_new("")}),
             (Strings{"x_1", "x", "x_2", "Placeholder"}));
   Output inner;
@@ -51,7 +53,8 @@ TEST(GraphAdd, ChecksTypesInputsAndAttributes) {
   EXPECT_TRUE(refuses([&] { op.input(2); }, {"no input 2"}));
 
   EXPECT_TRUE(refuses([&] { g.add("Matmul", {m, m}); }, {"Matmul"}, kNotFound));
-  EXPECT_TRUE(refuses([&] { g.add("MatMul", {m}); }, {"takes 2 inputs, not 1", "\"m\" float32[2,2]"}));
+  EXPECT_TRUE(
+      refuses([&] { g.add("MatMul", {m}); }, {"takes 2 inputs, not 1", "\"m\" float32[2,2]"}));
   EXPECT_TRUE(refuses([&] { g.add("MatMul", {m, m}, {{"transpose", true}}); }, {"transpose_a"}));
   EXPECT_TRUE(refuses([&] { g.add("MatMul", {m, m}, {{"transpose_a", 1}}); }, {"must be a bool"}));
   EXPECT_TRUE(refuses([&] { g.add("MatMul", {m, m}, {{"T", DType::kInt32}}); }, {"int32"}));
@@ -118,7 +121,8 @@ TEST(GraphScopes, ControlDependenciesNest) {
   const Operation a = constant(g, 0).op(), b = constant(g, 1).op();
   const Scope outer = g.control_dependencies({a}), inner = g.control_dependencies({b, a});
   EXPECT_EQ(constant(g, 2).op().control_inputs(), (std::vector<Operation>{a, b}));
-  EXPECT_TRUE(refuses([&] { const Scope scope = Graph().control_dependencies({a}); }, {"another graph"}));
+  EXPECT_TRUE(
+      refuses([&] { const Scope scope = Graph().control_dependencies({a}); }, {"another graph"}));
 }
 
 }  // namespace

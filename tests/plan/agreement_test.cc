@@ -51,8 +51,12 @@ void check_random_graphs(DType dtype, int64_t largest, int count) {
 
 TEST(RandomGraphs, AgreeInFloat64) { check_random_graphs(DType::kFloat64, 9, 400); }
 TEST(RandomGraphs, AgreeInFloat32) { check_random_graphs(DType::kFloat32, 40, 200); }
-TEST(RandomGraphs, AgreeAcrossTilesAndThreadsInFloat64) { check_random_graphs(DType::kFloat64, 330, 25); }
-TEST(RandomGraphs, AgreeAcrossTilesAndThreadsInFloat32) { check_random_graphs(DType::kFloat32, 450, 20); }
+TEST(RandomGraphs, AgreeAcrossTilesAndThreadsInFloat64) {
+  check_random_graphs(DType::kFloat64, 330, 25);
+}
+TEST(RandomGraphs, AgreeAcrossTilesAndThreadsInFloat32) {
+  check_random_graphs(DType::kFloat32, 450, 20);
+}
 
 }  // namespace
 }  // namespace ebb::test

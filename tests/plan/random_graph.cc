@@ -80,45 +80,72 @@ class GraphMaker {
   Output elementwise(const Output& x) {
     // In float32, rounding could put the two back ends on different sides of a kink.
     switch (below(dtype_ == DType::kFloat64 ? 14 : 11)) {
-      case 0: return tanh(x);
-      case 1: return sigmoid(x * 2);
-      case 2: return sin(-x);
-      case 3: return sqrt(square(x) + 1) - 1;
-      case 4: return (x + partner(x)) / 2;
-      case 5: return 0.7 * (x - partner(x));
-      case 6: return x * tanh(partner(x));
-      case 7: return x / (2 + cos(partner(x)));
-      case 8: return x * 1 + -partner(x) * 0.3;
-      case 9: return softmax(x);
-      case 10: return cast(cast(x, DType::kFloat64) * 0.9, dtype_);
-      case 11: return relu(x - 0.0123);
-      case 12: return maximum(x, partner(x) - 0.0456);
-      default: return where(x > 0.0789, partner(x), x);
+      case 0:
+        return tanh(x);
+      case 1:
+        return sigmoid(x * 2);
+      case 2:
+        return sin(-x);
+      case 3:
+        return sqrt(square(x) + 1) - 1;
+      case 4:
+        return (x + partner(x)) / 2;
+      case 5:
+        return 0.7 * (x - partner(x));
+      case 6:
+        return x * tanh(partner(x));
+      case 7:
+        return x / (2 + cos(partner(x)));
+      case 8:
+        return x * 1 + -partner(x) * 0.3;
+      case 9:
+        return softmax(x);
+      case 10:
+        return cast(cast(x, DType::kFloat64) * 0.9, dtype_);
+      case 11:
+        return relu(x - 0.0123);
+      case 12:
+        return maximum(x, partner(x) - 0.0456);
+      default:
+        return where(x > 0.0789, partner(x), x);
     }
   }
 
   Output reduced(const Output& x) {
     const int64_t axis = below(2);
     switch (below(5)) {
-      case 0: return reduce_mean(x, axis, {.keep_dims = true});
-      case 1: return x - reduce_mean(x, axis, {.keep_dims = true});
-      case 2: return x - stop_gradient(reduce_max(x, axis, {.keep_dims = true})) / 2;
-      case 3: return x * tanh(reduce_mean(x));
-      default: return cumsum(x, axis) / x.shape()[static_cast<int>(axis)];
+      case 0:
+        return reduce_mean(x, axis, {.keep_dims = true});
+      case 1:
+        return x - reduce_mean(x, axis, {.keep_dims = true});
+      case 2:
+        return x - stop_gradient(reduce_max(x, axis, {.keep_dims = true})) / 2;
+      case 3:
+        return x * tanh(reduce_mean(x));
+      default:
+        return cumsum(x, axis) / x.shape()[static_cast<int>(axis)];
     }
   }
 
   Output moved(const Output& x) {
     const int64_t rows = x.shape()[0], columns = x.shape()[1];
     switch (below(8)) {
-      case 0: return transpose(x);
-      case 1: return reshape(x, {columns, rows});
-      case 2: return reverse(x, {below(2)});
-      case 3: return slice(concat({x, like(rows, size())}, 1), {0, 1}, {rows, columns});
-      case 4: return strided_slice(tile(x, {2, 1}), {1}, {2 * rows}, {2});
-      case 5: return slice(pad(x, {{1, 0}, {0, 2}}), {0, 1}, {rows, columns});
-      case 6: return gather(x, indices(size(), rows));
-      default: return broadcast_to(slice(x, {0, below(columns)}, {rows, 1}), {rows, size()});
+      case 0:
+        return transpose(x);
+      case 1:
+        return reshape(x, {columns, rows});
+      case 2:
+        return reverse(x, {below(2)});
+      case 3:
+        return slice(concat({x, like(rows, size())}, 1), {0, 1}, {rows, columns});
+      case 4:
+        return strided_slice(tile(x, {2, 1}), {1}, {2 * rows}, {2});
+      case 5:
+        return slice(pad(x, {{1, 0}, {0, 2}}), {0, 1}, {rows, columns});
+      case 6:
+        return gather(x, indices(size(), rows));
+      default:
+        return broadcast_to(slice(x, {0, below(columns)}, {rows, 1}), {rows, size()});
     }
   }
 
@@ -143,9 +170,12 @@ class GraphMaker {
   Output assignment(const Variable& v) {
     const int64_t rows = v.shape()[0], columns = v.shape()[1];
     switch (below(4)) {
-      case 0: return v.assign(reshape(like(rows, columns), v.shape()));
-      case 1: return v.assign(reverse(v, {1}) * 0.5);
-      case 2: return v.assign_sub(0.1 * like(rows, columns));
+      case 0:
+        return v.assign(reshape(like(rows, columns), v.shape()));
+      case 1:
+        return v.assign(reverse(v, {1}) * 0.5);
+      case 2:
+        return v.assign_sub(0.1 * like(rows, columns));
       default: {
         const int64_t count = size();
         const Output ids = indices(count, rows);

@@ -12,8 +12,16 @@ TEST_P(Feeding, MistakesSayWhatToDoAndLeaveTheSessionUsable) {
   const Output x = placeholder(g, DType::kFloat64, {2}, "x"), y = x * 2;
   const Tensor good = vector_of({1, 2});
   EXPECT_TRUE(refuses([&] { get(y); }, {"\"x\" float64[2]", "Add it to the feeds"}));
-  EXPECT_TRUE(refuses([&] { get(y, {{x, vector_of({1, 2, 3})}}); }, {"float64[3]", "\"x\" float64[2]", "-1"}));
-  EXPECT_TRUE(refuses([&] { get(y, {{x, good.cast(DType::kFloat32)}}); }, {"float32[2]", "cast()"}));
+  EXPECT_TRUE(refuses(
+      [&] {
+        get(y, {{x, vector_of({1, 2, 3})}});
+      },
+      {"float64[3]", "\"x\" float64[2]", "-1"}));
+  EXPECT_TRUE(refuses(
+      [&] {
+        get(y, {{x, good.cast(DType::kFloat32)}});
+      },
+      {"float32[2]", "cast()"}));
   EXPECT_TRUE(refuses([&] { get(y, {{x, Tensor()}}); }, {"holds nothing"}));
   EXPECT_TRUE(refuses([&] { get(y, {{x, good}, {x, good}}); }, {"fed twice"}));
   EXPECT_TRUE(refuses([&] { get(constant(Graph(), 1)); }, {"not in the graph"}));
@@ -33,7 +41,8 @@ TEST_P(Feeding, ScalarsConvertOnlyWithoutLoss) {
 TEST_P(Feeding, NotAValueThatAShapeCameFrom) {
   const Output rows = constant(g, 2).named("rows"), table = zeros(g, {rows, 3});
   EXPECT_TRUE(refuses([&] { get(table, {{rows, 5}}); }, {"\"rows\"", "placeholder_with_default"}));
-  const Output open = placeholder_with_default(constant(g, 2), {}), ones_column = ones(g, {open, 1});
+  const Output open = placeholder_with_default(constant(g, 2), {}),
+               ones_column = ones(g, {open, 1});
   EXPECT_EQ(get(ones_column).size(), 2);
   EXPECT_EQ(get(ones_column, {{open, 5}}).size(), 5);
 }
@@ -58,7 +67,8 @@ TEST_P(Feeding, ResultsMayBeFedBack) {
 TEST_P(Feeding, OneValueMayBeFetchedManyWays) {
   const Output x = vector_placeholder("x"), y = (x + 1).named("y");
   group_ops({y.op()});
-  const std::vector<Tensor> got = session.run({y, "y", x, y.op(), "group"}, {{x, vector_of({1, 2})}});
+  const std::vector<Tensor> got =
+      session.run({y, "y", x, y.op(), "group"}, {{x, vector_of({1, 2})}});
   EXPECT_EQ(doubles_of(got[0]), (Doubles{2, 3}));
   EXPECT_EQ(doubles_of(got[1]), (Doubles{2, 3}));
   EXPECT_EQ(doubles_of(got[2]), (Doubles{1, 2}));
@@ -70,7 +80,8 @@ TEST_P(Feeding, StringsPassThrough) {
   const Output words = placeholder(g, DType::kString, {-1});
   const Output all = concat({constant(g, Tensor({1}, Words{"tide"})), words}, 0);
   for (const char* word : {"ebb", "tide", ""}) {
-    EXPECT_EQ(session.run(reverse(all, {0}), {{words, Tensor({1}, Words{word})}}).to_vector<std::string>(),
+    EXPECT_EQ(session.run(reverse(all, {0}), {{words, Tensor({1}, Words{word})}})
+                  .to_vector<std::string>(),
               (Words{word, "tide"}));
   }
 }
@@ -79,7 +90,8 @@ TEST_P(Feeding, ManyShapesOutliveThePlanCache) {
   const Output x = vector_placeholder();
   Callable total = session.prepare({x}, {reduce_sum(x)});
   for (int round = 0; round < 2; ++round) {
-    for (int n = 0; n < 300; ++n) ASSERT_EQ(total(vector_of(Doubles(n, 2)))[0].item<double>(), 2 * n);
+    for (int n = 0; n < 300; ++n)
+      ASSERT_EQ(total(vector_of(Doubles(n, 2)))[0].item<double>(), 2 * n);
   }
 }
 
@@ -97,15 +109,22 @@ TEST_P(Feeding, ACallableOutlivesItsSession) {
 TEST_P(Feeding, TheMemoryLimitNamesTheLargestValue) {
   const Output x = vector_placeholder(), total = reduce_sum(cumsum(x, 0).named("running"));
   session = Session(g, {.backend = GetParam(), .memory_limit = 1 << 20});
-  EXPECT_TRUE(refuses([&] { get(total, {{x, vector_of(Doubles(200'000))}}); },
-                      {"memory_limit is 1.0 MiB", "float64[200000]"}, kResourceExhausted));
+  EXPECT_TRUE(refuses(
+      [&] {
+        get(total, {{x, vector_of(Doubles(200'000))}});
+      },
+      {"memory_limit is 1.0 MiB", "float64[200000]"}, kResourceExhausted));
   EXPECT_EQ(get(total, {{x, vector_of({1, 1})}}), Doubles{3});
 }
 
 TEST_P(Feeding, CheckNumericsNamesTheFirstOpAndTheElement) {
   const Output x = vector_placeholder("x"), y = sqrt((1 / x).named("inverse") - 5);
   session = Session(g, {.backend = GetParam(), .check_numerics = true});
-  EXPECT_TRUE(refuses([&] { get(y, {{x, vector_of({1, 0})}}); }, {"\"inverse\": it gave inf at [1]"}));
+  EXPECT_TRUE(refuses(
+      [&] {
+        get(y, {{x, vector_of({1, 0})}});
+      },
+      {"\"inverse\": it gave inf at [1]"}));
   EXPECT_TRUE(refuses([&] { get(y, {{x, vector_of({NAN})}}); }, {"Placeholder \"x\"", "nan"}));
   EXPECT_EQ(get(y, {{x, vector_of({0.2})}}), Doubles{0});
 }

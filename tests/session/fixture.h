@@ -13,7 +13,9 @@ namespace ebb::test {
 using Doubles = std::vector<double>;
 using enum Error::Code;
 
-inline Doubles doubles_of(const Tensor& tensor) { return tensor.cast(DType::kFloat64).to_vector<double>(); }
+inline Doubles doubles_of(const Tensor& tensor) {
+  return tensor.cast(DType::kFloat64).to_vector<double>();
+}
 inline Tensor vector_of(const Doubles& values) { return {{std::ssize(values)}, values}; }
 
 class OnEachBackend : public testing::TestWithParam<Backend> {
@@ -21,12 +23,16 @@ class OnEachBackend : public testing::TestWithParam<Backend> {
   const Graph g;
   Session session{g, {.backend = GetParam()}};
 
-  Output vector_placeholder(const char* name = "") const { return placeholder(g, DType::kFloat64, {-1}, name); }
-  Doubles get(const Output& y, const Feeds& feeds = {}) { return doubles_of(session.run(y, feeds)); }
+  Output vector_placeholder(const char* name = "") const {
+    return placeholder(g, DType::kFloat64, {-1}, name);
+  }
+  Doubles get(const Output& y, const Feeds& feeds = {}) {
+    return doubles_of(session.run(y, feeds));
+  }
 };
 
-#define EBB_ON_EACH_BACKEND(Suite)                                                        \
-  using Suite = OnEachBackend;                                                            \
+#define EBB_ON_EACH_BACKEND(Suite)                                                       \
+  using Suite = OnEachBackend;                                                           \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values(Backend::kCpu, Backend::kReference), \
                            [](const auto& test) { return test.index == 0 ? "Cpu" : "Reference"; })
 

@@ -15,21 +15,24 @@ Operation add_repeat(const Output& x, int64_t times) {
   [[maybe_unused]] static const bool kRegistered = [] {
     register_op({
         .type = "Repeat",
-        .infer = [](const Outputs& in, const Attrs&) {
-          if (in.at(0).dtype() != DType::kFloat64) throw Error(kInvalidArgument, "it takes float64.");
-          return std::vector<TensorType>{{DType::kFloat64, {-1}}, {DType::kInt64, {}}};
-        },
-        .compute = [](const std::vector<Tensor>& in, const Attrs& attrs) {
-          ++tally_calls;
-          const int64_t count = std::get<int64_t>(attrs.at("times"));
-          if (count < 0) return std::vector<Tensor>{Tensor(1), Tensor(1)};
-          Doubles all;
-          for (const double value : in[0].values<double>()) {
-            if (value == 13) throw std::runtime_error("unlucky");
-            all.insert(all.end(), count, value);
-          }
-          return std::vector<Tensor>{vector_of(all), Tensor(int64_t{std::ssize(all)})};
-        },
+        .infer =
+            [](const Outputs& in, const Attrs&) {
+              if (in.at(0).dtype() != DType::kFloat64)
+                throw Error(kInvalidArgument, "it takes float64.");
+              return std::vector<TensorType>{{DType::kFloat64, {-1}}, {DType::kInt64, {}}};
+            },
+        .compute =
+            [](const std::vector<Tensor>& in, const Attrs& attrs) {
+              ++tally_calls;
+              const int64_t count = std::get<int64_t>(attrs.at("times"));
+              if (count < 0) return std::vector<Tensor>{Tensor(1), Tensor(1)};
+              Doubles all;
+              for (const double value : in[0].values<double>()) {
+                if (value == 13) throw std::runtime_error("unlucky");
+                all.insert(all.end(), count, value);
+              }
+              return std::vector<Tensor>{vector_of(all), Tensor(int64_t{std::ssize(all)})};
+            },
         .stateful = true,
     });
     return true;
@@ -75,7 +78,8 @@ TEST_P(Stages, ADrawIsTheSameOnBothSidesOfACut) {
 TEST_P(Stages, ACustomOpRunsOnceInARun) {
   const Output x = vector_placeholder(), doubled = x * 2;
   const Operation a = add_repeat(doubled, 2), b = add_repeat(doubled, 2);
-  const Output y = concat({a.output(0) + b.output(0), doubled, ones(g, {b.output(1)}, DType::kFloat64)}, 0);
+  const Output y =
+      concat({a.output(0) + b.output(0), doubled, ones(g, {b.output(1)}, DType::kFloat64)}, 0);
   tally_calls = 0;
   EXPECT_EQ(get(y, {{x, vector_of({3})}}), (Doubles{12, 12, 6, 1, 1}));
   EXPECT_EQ(tally_calls, 2);
@@ -89,8 +93,10 @@ TEST_P(Stages, ACustomOpsMistakesAreNamedAndChangeNothing) {
   EXPECT_EQ(get(y), Doubles{12});
   EXPECT_TRUE(refuses([&] { get(y); }, {"Repeat \"Repeat\": unlucky"}));
   EXPECT_EQ(get(v), Doubles{12});
-  EXPECT_TRUE(refuses([&] { get(add_repeat(v, -1).output(0)); }, {"gave int32[]", "promised float64[?]"}));
-  EXPECT_TRUE(refuses([&] { add_repeat(constant(g, 1), 1); }, {"Repeat", "takes float64", "int32[]"}));
+  EXPECT_TRUE(
+      refuses([&] { get(add_repeat(v, -1).output(0)); }, {"gave int32[]", "promised float64[?]"}));
+  EXPECT_TRUE(
+      refuses([&] { add_repeat(constant(g, 1), 1); }, {"Repeat", "takes float64", "int32[]"}));
   EXPECT_TRUE(refuses([&] { register_op({.type = "Other"}); }, {"infer and compute"}));
 }
 

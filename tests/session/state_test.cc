@@ -10,7 +10,8 @@ EBB_ON_EACH_BACKEND(State);
 
 TEST_P(State, InitializeFillsOnlyWhatIsMissing) {
   const Variable a = variable(g, "a", 1.0);
-  EXPECT_TRUE(refuses([&] { get(a + 1); }, {"\"a\" float64[]", "initialize()"}, kFailedPrecondition));
+  EXPECT_TRUE(
+      refuses([&] { get(a + 1); }, {"\"a\" float64[]", "initialize()"}, kFailedPrecondition));
   EXPECT_TRUE(refuses([&] { get(a.assign_add(1)); }, {"\"a\""}, kFailedPrecondition));
   session.initialize();
   get(a.assign(5));
@@ -50,7 +51,8 @@ TEST_P(State, AFedVariableIsStillAssignedFromItsOwnValue) {
 
 TEST_P(State, ALateFailureUndoesEverything) {
   const Variable w = variable(g, "w", vector_of({1, 2}));
-  const Output id = placeholder(g, DType::kInt32, {}), draw = random_uniform(g, {}, DType::kFloat64);
+  const Output id = placeholder(g, DType::kInt32, {}),
+               draw = random_uniform(g, {}, DType::kFloat64);
   const Output picked = gather(w.assign_add({1.0, 1.0}), id) + 0 * draw;
   session.initialize();
   EXPECT_TRUE(refuses([&] { get(picked, {{id, 2}}); }, {"GatherV2", "2"}));
@@ -78,7 +80,8 @@ TEST_P(State, UpdatesFromSeveralThreadsAllCount) {
   for (int t = 1; t <= 4; ++t) {
     callers.emplace_back([&, t] {
       for (int i = 0; i < 500; ++i) {
-        ASSERT_EQ(session.run({total, bump}, {{x, vector_of(Doubles(t, 2))}})[0].item<double>(), 4 * t);
+        ASSERT_EQ(session.run({total, bump}, {{x, vector_of(Doubles(t, 2))}})[0].item<double>(),
+                  4 * t);
         if (i % 100 != 0) continue;
         ASSERT_EQ(get(constant(g, i) + t), Doubles{1.0 * i + t});  // The graph grows.
       }

@@ -102,7 +102,8 @@ std::string spelled(const Term& term) {
 std::string spelled(const Equation& equation) {
   std::string text;
   for (size_t i = 0; i < equation.inputs.size(); ++i) {
-    text += (i == 0 ? "" : ",") + spelled(equation.inputs[i]);
+    if (i > 0) text += ',';
+    text += spelled(equation.inputs[i]);
   }
   return text + "->" + spelled(equation.output);
 }

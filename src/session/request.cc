@@ -96,8 +96,13 @@ void Request::collect_steps() {
 }
 
 void Request::number_slots() {
+  constexpr int64_t kSparsest = 8;
+  const int64_t span = steps_.empty() ? 0 : steps_.back().id - steps_[0].id + 1;
+  if (span <= kSparsest * std::ssize(steps_)) positions_.assign(span, -1);
   int32_t count = 0;
   for (Step& step : steps_) {
+    if (!positions_.empty())
+      positions_[step.id - steps_[0].id] = static_cast<int32_t>(&step - steps_.data());
     step.first_slot = count;
     count += static_cast<int32_t>(step.node->outputs.size());
   }
@@ -117,6 +122,10 @@ void Request::number_slots() {
 }
 
 int32_t Request::position(const Node& node) const {
+  if (!positions_.empty()) {
+    const auto index = static_cast<size_t>(node.id - steps_[0].id);
+    return index < positions_.size() ? positions_[index] : -1;
+  }
   const auto found = std::lower_bound(steps_.begin(), steps_.end(), node.id,
                                       [](const Step& step, int32_t id) { return step.id < id; });
   if (found == steps_.end() || found->id != node.id) return -1;

@@ -64,6 +64,7 @@ class Request {
   RequestKey key_;
   std::vector<Edge> sorted_feeds_;
   std::vector<Step> steps_;
+  std::vector<int32_t> positions_;  // By id, from the first step's; empty if the steps are sparse.
   std::vector<int32_t> last_use_;
   std::unordered_map<const Node*, const Node*> seen_;
   bool reads_state_ = false, writes_state_ = false;

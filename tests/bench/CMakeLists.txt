@@ -26,3 +26,9 @@ endif()
 
 add_executable(bench_chain chain.cc)
 target_link_libraries(bench_chain PRIVATE ebb::ebb)
+
+foreach(workload linreg rollout embedding mlp pinn lstm cnn gpt)
+  add_test(NAME allocations.${workload} COMMAND bench ${workload} --seconds 0.01)
+  set_tests_properties(allocations.${workload} PROPERTIES LABELS allocations
+                       PASS_REGULAR_EXPRESSION "\"allocations_per_step\": 0,")
+endforeach()

@@ -22,7 +22,8 @@ class GraphMaker {
     for (int64_t count = below(4); count > 0; --count) result_.fetches.emplace_back(any());
     result_.fetches.emplace_back(values_.back());
     if (below(3) > 0) differentiate();
-    for (const Variable& v : variables_) {
+    // An assignment may make more variables.
+    for (const Variable& v : std::vector(variables_)) {
       result_.variables.push_back(v);
       if (below(2) == 0) result_.fetches.emplace_back(assignment(v).op());
       if (below(6) == 0) result_.fetches.emplace_back(v);

@@ -76,7 +76,9 @@ class StageLowering final : public Lowering {
       values_[slot] = value;
       feed_of_[slot] = static_cast<int>(i);
       builder_.origin = request_.position(*edge.node);
-      if (request_.last_use(slot) >= 0) check_finite(value, "it has the value");
+      // What an earlier stage hands on was checked there, or is exempt as a constant is.
+      const bool is_new = stage.first_step == 0 || edge.node->role() == Role::kCustom;
+      if (is_new && request_.last_use(slot) >= 0) check_finite(value, "it has the value");
     }
   }
 

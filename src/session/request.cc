@@ -109,8 +109,9 @@ void Request::number_slots() {
   last_use_.assign(count, -1);
   for (int32_t at = 0; at < static_cast<int32_t>(steps_.size()); ++at) {
     if (!steps_[at].runs) continue;
-    // Only the last stage assigns, so it needs the operands of every assignment.
-    const int32_t use = steps_[at].node->role() == Role::kAssign ? kForever : at;
+    // Later stages lower assignments and reads again, so they need the operands.
+    const Role role = steps_[at].node->role();
+    const int32_t use = role == Role::kAssign || role == Role::kRead ? kForever : at;
     for (const Edge input : steps_[at].node->inputs) {
       int32_t& last = last_use_[slot(input)];
       last = std::max(last, use);

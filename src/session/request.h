@@ -42,7 +42,8 @@ class Request {
   /// The outputs of all steps are numbered from 0. -1 for a feed that nothing reads.
   int32_t slot(Edge edge) const;
   int32_t slots() const { return static_cast<int32_t>(last_use_.size()); }
-  /// The last step that reads a slot: kForever for a fetch or an assigned value, -1 for none.
+  /// The last step that reads a slot, or -1. kForever for a fetch, and for an operand of an
+  /// assignment or of a variable's read.
   int32_t last_use(int32_t slot) const { return last_use_[slot]; }
   static constexpr int32_t kForever = INT32_MAX;
 

@@ -1,4 +1,5 @@
 // Runs that are cut into stages: shapes that depend on values, and custom ops.
+#include <cmath>
 #include <stdexcept>
 
 #include "session/fixture.h"
@@ -98,6 +99,22 @@ TEST_P(Stages, ACustomOpsMistakesAreNamedAndChangeNothing) {
   EXPECT_TRUE(
       refuses([&] { add_repeat(constant(g, 1), 1); }, {"Repeat", "takes float64", "int32[]"}));
   EXPECT_TRUE(refuses([&] { register_op({.type = "Other"}); }, {"infer and compute"}));
+}
+
+TEST_P(Stages, AReadOfAFedVariableCrossesACut) {
+  const Variable v = variable(g, "v", vector_of({1}));
+  const Output seen = v.read(), twice = add_repeat(seen * 2, 2).output(0);
+  EXPECT_EQ(get(twice, {{v, vector_of({5})}}), (Doubles{10, 10}));
+  EXPECT_EQ(get(twice + seen, {{v, vector_of({5})}}), (Doubles{15, 15}));
+}
+
+TEST_P(Stages, CheckNumericsAllowsAnInfiniteConstantAcrossACut) {
+  const Output mask = constant(g, vector_of({-HUGE_VAL, 1}));
+  const Operation repeat = add_repeat(mask, 1);
+  const Output y = maximum(mask, cast(repeat.output(1), DType::kFloat64));
+  session = Session(g, {.backend = GetParam(), .check_numerics = true});
+  EXPECT_EQ(get(y), (Doubles{2, 2}));
+  EXPECT_TRUE(refuses([&] { get(repeat.output(0)); }, {"Repeat", "-inf at [0]"}));
 }
 
 }  // namespace

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "backends/reference/reference.h"
-#include "tensor/access.h"
 
 namespace ebb {
 
@@ -59,7 +58,10 @@ Tensor KnownValues::evaluate(ir::Id root) {
 
   for (const ir::Id id : needed) {
     if (const std::optional<int> feed = feed_of(id)) {
-      values_[id] = pins_.emplace_back(Pin{*feed, TensorAccess::owned(feeds_[*feed])}).value;
+      // A copy of its own: the caller may go on writing to the feed through an earlier span.
+      Tensor copy = feeds_[*feed];
+      copy.mutable_bytes();
+      values_[id] = pins_.emplace_back(Pin{*feed, std::move(copy)}).value;
       continue;
     }
     std::vector<Tensor> operands;

@@ -117,5 +117,15 @@ TEST_P(Stages, CheckNumericsAllowsAnInfiniteConstantAcrossACut) {
   EXPECT_TRUE(refuses([&] { get(repeat.output(0)); }, {"Repeat", "-inf at [0]"}));
 }
 
+TEST_P(Stages, AFedShapeMayBeRewrittenInPlace) {
+  const Output sizes = placeholder(g, DType::kInt32, {2});
+  Callable make = session.prepare({sizes}, {ones(g, sizes)});
+  Tensor fed({2}, {1, 2});
+  const std::span<int32_t> values = fed.mutable_values<int32_t>();
+  EXPECT_EQ(make(fed)[0].shape(), (Shape{1, 2}));
+  values[0] = 3;
+  EXPECT_EQ(make(fed)[0].shape(), (Shape{3, 2}));
+}
+
 }  // namespace
 }  // namespace ebb::test

@@ -1,7 +1,9 @@
 #include "session/request.h"
 
 #include <algorithm>
+#include <optional>
 #include <queue>
+#include <unordered_set>
 
 #include "ir/random.h"
 #include "session/placement.h"
@@ -16,6 +18,14 @@ class NewestFirst {
  public:
   void add(Node* node, bool runs = true) { heap_.push({node, node->id, runs}); }
   bool empty() const { return heap_.empty(); }
+  int32_t next_id() const { return heap_.top().id; }
+
+  // All the operations of a scope have the same controls, which need adding only once.
+  void add_controls(const Node& node) {
+    const std::vector<Node*>& controls = node.context->controls;
+    if (controls.empty() || !scopes_.insert(node.context.get()).second) return;
+    for (Node* control : controls) add(control);
+  }
 
   Request::Step next() {
     Request::Step step = heap_.top();
@@ -28,9 +38,51 @@ class NewestFirst {
     bool operator()(const Request::Step& a, const Request::Step& b) const { return a.id < b.id; }
   };
   std::priority_queue<Request::Step, std::vector<Request::Step>, Older> heap_;
+  std::unordered_set<const Context*> scopes_;
 };
 
 }  // namespace
+
+// The assignments that a read depends on. Reads with the same controls share one walk, which goes
+// back only as far as they need.
+class Request::EarlierAssignments {
+ public:
+  EarlierAssignments(const Request& request, const Node& read)
+      : request_(request), scope_(*read.context) {
+    pending_.add_controls(read);
+  }
+
+  bool serves(const Node& read) const {
+    return read.context.get() == &scope_ || read.context->controls == scope_.controls;
+  }
+
+  // Null if there is none. No assignment to `variable` is older than `earliest`.
+  const Node* latest(const Node* variable, int32_t earliest) {
+    const Node*& found = latest_[variable];
+    while (found == nullptr && !pending_.empty() && pending_.next_id() >= earliest) {
+      visit(*pending_.next().node);
+    }
+    return found;
+  }
+
+ private:
+  void visit(const Node& node) {
+    if (!request_.runs(node)) return;
+    if (node.role() == Role::kAssign) {
+      const Node*& found = latest_[node.inputs[0].node];
+      if (found == nullptr) found = &node;
+    }
+    for (const Edge input : node.inputs) {
+      if (!request_.is_fed(input)) pending_.add(input.node);
+    }
+    pending_.add_controls(node);
+  }
+
+  const Request& request_;
+  const Context& scope_;
+  NewestFirst pending_;
+  std::unordered_map<const Node*, const Node*> latest_;  // By variable.
+};
 
 uint64_t RequestKey::hash() const {
   uint64_t hash = feeds.size();
@@ -87,7 +139,7 @@ void Request::collect_steps() {
     }
     if (!step.runs) continue;
     for (const Edge input : step.node->inputs) pending.add(input.node, !is_fed(input));
-    for (Node* control : step.node->context->controls) pending.add(control);
+    pending.add_controls(*step.node);
   }
   if (!unfed.empty()) {
     fail("This run needs a value for the placeholder {}. Add it to the feeds.", unfed.substr(2));
@@ -145,6 +197,7 @@ bool Request::runs(const Node& node) const {
 
 void Request::resolve_reads() {
   std::unordered_map<const Node*, const Node*> first_assignment;  // By variable.
+  std::optional<EarlierAssignments> earlier;
   for (const Step& step : steps_) {
     const Node& node = *step.node;
     if (!step.runs || (node.role() != Role::kAssign && node.role() != Role::kRead)) continue;
@@ -156,28 +209,13 @@ void Request::resolve_reads() {
       // variable() adds the initializer right after the variable.
       const bool initializes = first->second->id == variable->id + 1;
       if (!std::get<bool>(*node.find_attr("initial"))) {
-        seen_[&node] = latest_assignment(node, first->second->id);
+        if (!earlier || !earlier->serves(node)) earlier.emplace(*this, node);
+        seen_[&node] = earlier->latest(variable, first->second->id);
       } else if (initializes) {
         seen_[&node] = first->second;
       }
     }
   }
-}
-
-const Node* Request::latest_assignment(const Node& read, int32_t earliest) const {
-  NewestFirst pending;
-  for (Node* control : read.context->controls) pending.add(control);
-  while (!pending.empty()) {
-    const Node& node = *pending.next().node;
-    if (node.id < earliest) break;
-    if (!runs(node)) continue;
-    if (node.role() == Role::kAssign && node.inputs[0] == read.inputs[0]) return &node;
-    for (const Edge input : node.inputs) {
-      if (!is_fed(input)) pending.add(input.node);
-    }
-    for (Node* control : node.context->controls) pending.add(control);
-  }
-  return nullptr;
 }
 
 const Node* Request::seen_by(const Node& read) const {

@@ -54,13 +54,14 @@ class Request {
   bool writes_state() const { return writes_state_; }
 
  private:
+  class EarlierAssignments;
+
   void check_feeds() const;
   void collect_steps();
   void number_slots();
   void resolve_reads();
   bool runs(const Node& node) const;
   bool is_fed(Edge edge) const;
-  const Node* latest_assignment(const Node& read, int32_t earliest) const;
 
   RequestKey key_;
   std::vector<Edge> sorted_feeds_;

@@ -91,5 +91,26 @@ TEST_P(State, UpdatesFromSeveralThreadsAllCount) {
   EXPECT_EQ(get(count), Doubles{2000});
 }
 
+TEST_P(State, ManyReadsFollowManyAssignments) {
+  std::vector<Variable> all;
+  std::vector<Operation> even;
+  Outputs fetches;
+  Doubles expected;
+  for (int i = 0; i < 2000; ++i) {
+    const Variable& v = all.emplace_back(variable(g, "v", i));
+    if (i % 2 == 0) even.push_back(v.assign_add(v).op());
+    fetches.push_back(v.assign_add(1));
+    expected.push_back((i % 2 == 0 ? 2 * i : i) + 1);
+  }
+  const Scope after = g.control_dependencies(even);
+  for (int k = 0; k < 2000; ++k) {
+    const int i = k * 7 % 2000;
+    fetches.push_back(all[i].read());
+    expected.push_back(i % 2 == 0 ? 2 * i : i);
+  }
+  session.initialize();
+  EXPECT_EQ(get(stack(fetches)), expected);
+}
+
 }  // namespace
 }  // namespace ebb::test

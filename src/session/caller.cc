@@ -27,7 +27,7 @@ Tensor converted_feed(const Tensor& value, Edge to) {
 // Holds a Session's state as a request needs it: exclusively, shared, or not at all.
 class StateLock {
  public:
-  StateLock(std::shared_mutex& mutex, const Request& request) {
+  StateLock(StateMutex& mutex, const Request& request) {
     if (request.writes_state()) {
       exclusive_ = std::unique_lock(mutex);
     } else if (request.reads_state()) {
@@ -36,8 +36,8 @@ class StateLock {
   }
 
  private:
-  std::unique_lock<std::shared_mutex> exclusive_;
-  std::shared_lock<std::shared_mutex> shared_;
+  std::unique_lock<StateMutex> exclusive_;
+  std::shared_lock<StateMutex> shared_;
 };
 
 }  // namespace

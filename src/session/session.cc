@@ -52,7 +52,8 @@ Session& Session::operator=(Session&& other) noexcept = default;
 Session::~Session() = default;
 
 void Session::initialize(const Feeds& feeds) {
-  run_once(state_, not_moved(state_, "Session")->missing_initializers(), feeds);
+  const std::scoped_lock lock(not_moved(state_, "Session")->initializing());
+  run_once(state_, state_->missing_initializers(), feeds);
 }
 
 Tensor Session::run(const Fetch& fetch, const Feeds& feeds) {

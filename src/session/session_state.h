@@ -2,10 +2,11 @@
 #pragma once
 
 #include <memory>
-#include <shared_mutex>
+#include <mutex>
 
 #include "session/lru_cache.h"
 #include "session/plan.h"
+#include "session/state_mutex.h"
 
 namespace ebb::detail {
 
@@ -24,7 +25,9 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
   const SessionOptions& options() const { return options_; }
   ArenaPool& arenas() { return arenas_; }
   /// Runs that assign or draw hold it exclusively; those that only read variables share it.
-  std::shared_mutex& state_mutex() { return state_mutex_; }
+  StateMutex& state_mutex() { return state_mutex_; }
+  /// Held from asking for missing_initializers() until they have run, so that none runs twice.
+  std::mutex& initializing() { return initializing_; }
 
  private:
   Edge find(const Fetch& fetch) const;
@@ -35,7 +38,8 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
   std::unique_ptr<plan::Backend> backend_;  // Outlives the plans.
   CellStore cells_;
   ArenaPool arenas_;
-  std::shared_mutex state_mutex_;
+  StateMutex state_mutex_;
+  std::mutex initializing_;
   LruCache<Stage> stages_;
   LruCache<Plan> plans_;
 };

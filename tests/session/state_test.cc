@@ -1,4 +1,6 @@
 // Variables and random streams: a run is a transaction.
+#include <atomic>
+#include <chrono>
 #include <thread>
 
 #include "session/fixture.h"
@@ -7,6 +9,31 @@ namespace ebb::test {
 namespace {
 
 EBB_ON_EACH_BACKEND(State);
+
+std::atomic<int> dawdles = 0;
+
+// `x`, by way of an op that takes long enough for the runs of several threads to overlap.
+Output dawdle(const Output& x) {
+  [[maybe_unused]] static const bool kRegistered = [] {
+    register_op({
+        .type = "Dawdle",
+        .infer =
+            [](const Outputs& in, const Attrs&) {
+              return std::vector<TensorType>{{in[0].dtype(), in[0].shape()}};
+            },
+        .compute =
+            [](const std::vector<Tensor>& in, const Attrs&) {
+              ++dawdles;
+              std::this_thread::sleep_for(std::chrono::milliseconds(2));
+              return in;
+            },
+        .stateful = true,
+    });
+    return true;
+  }();
+  dawdles = 0;
+  return x.graph().add("Dawdle", {x}).output(0);
+}
 
 TEST_P(State, InitializeFillsOnlyWhatIsMissing) {
   const Variable a = variable(g, "a", 1.0);
@@ -110,6 +137,39 @@ TEST_P(State, ManyReadsFollowManyAssignments) {
   }
   session.initialize();
   EXPECT_EQ(get(stack(fetches)), expected);
+}
+
+TEST_P(State, OverlappingReadersLetAnUpdateThrough) {
+  const Variable done = variable(g, "done", false);
+  const Output seen = dawdle(done), finish = done.assign(true);
+  session.initialize();
+  std::vector<std::thread> readers(8);
+  for (std::thread& reader : readers) {
+    reader = std::thread([&] {
+      for (int i = 0; i < 5000; ++i) {
+        if (session.run(seen).item<bool>()) return;
+      }
+      ADD_FAILURE() << "The update is still waiting.";
+    });
+  }
+  while (dawdles < 16) std::this_thread::yield();
+  session.run(finish);
+  for (std::thread& reader : readers) reader.join();
+}
+
+TEST_P(State, SeveralThreadsInitializeAVariableOnce) {
+  const Variable count = variable(g, "count", dawdle(constant(g, 0)));
+  const Output bump = count.assign_add(1);
+  std::vector<std::thread> callers(4);
+  for (std::thread& caller : callers) {
+    caller = std::thread([&] {
+      session.initialize();
+      session.run(bump);
+    });
+  }
+  for (std::thread& caller : callers) caller.join();
+  EXPECT_EQ(dawdles, 1);
+  EXPECT_EQ(get(count), Doubles{4});
 }
 
 }  // namespace

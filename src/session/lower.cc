@@ -77,7 +77,7 @@ class StageLowering final : public Lowering {
       feed_of_[slot] = static_cast<int>(i);
       builder_.origin = request_.position(*edge.node);
       // What an earlier stage hands on was checked there, or is exempt as a constant is.
-      const bool is_new = stage.first_step == 0 || edge.node->role() == Role::kCustom;
+      const bool is_new = stage.number == 0 || edge.node->role() == Role::kCustom;
       if (is_new && request_.last_use(slot) >= 0) check_finite(value, "it has the value");
     }
   }
@@ -86,7 +86,7 @@ class StageLowering final : public Lowering {
     const auto steps = static_cast<int32_t>(request_.steps().size());
     for (at_ = 0; at_ < steps && !result_.cut; ++at_) {
       const Request::Step& step = request_.steps()[at_];
-      if (!step.runs || (at_ < stage_.first_step && !is_replayed(*step.node))) continue;
+      if (!step.runs || (at_ < stage_.first_step && !is_needed_again(step))) continue;
       node_ = step.node;
       builder_.origin = at_;
       if (node_->role() == Role::kCustom) {
@@ -150,6 +150,11 @@ class StageLowering final : public Lowering {
     Value start;
     std::optional<Value> latest;
   };
+
+  bool is_needed_again(const Request::Step& step) const {
+    if (step.node->role() == Role::kAssign) return true;
+    return is_replayed(*step.node) && request_.last_use(step.first_slot) >= stage_.first_step;
+  }
 
   State& state(const Node& node) {
     const auto [entry, added] = states_.try_emplace(&node);
@@ -235,7 +240,7 @@ class StageLowering final : public Lowering {
   void cut(std::optional<Value> measurement) {
     Cut& cut = result_.cut.emplace();
     const bool custom = node_->role() == Role::kCustom;
-    Stage next{stage_.request, custom ? at_ + 1 : at_, {}};
+    Stage next{stage_.request, custom ? at_ + 1 : at_, {}, stage_.number + 1};
 
     std::vector<int> numbers = feed_of_;
     const auto export_value = [&](Value value, DType dtype) {

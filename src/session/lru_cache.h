@@ -1,6 +1,7 @@
 // A bounded, thread-safe cache that forgets what was least recently used.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <list>
 #include <memory>
@@ -12,7 +13,6 @@ namespace ebb {
 template <class T>
 class LruCache {
  public:
-  static constexpr size_t kMostEntries = 256;
   static constexpr int64_t kMostBytes = int64_t{128} << 20;
   /// Kept whatever their size, so that a huge graph's few plans do not evict each other.
   static constexpr size_t kLeastEntries = 4;
@@ -34,13 +34,19 @@ class LruCache {
     entries_.push_front({hash, bytes, std::move(value)});
     index_.emplace(hash, entries_.begin());
     bytes_ += bytes;
-    while (entries_.size() > (bytes_ > kMostBytes ? kLeastEntries : kMostEntries)) {
+    while (entries_.size() > (bytes_ > kMostBytes ? kLeastEntries : most_entries_)) {
       auto at = index_.equal_range(entries_.back().hash).first;
       while (&*at->second != &entries_.back()) ++at;
       index_.erase(at);
       bytes_ -= entries_.back().bytes;
       entries_.pop_back();
     }
+  }
+
+  /// Allows at least `entries` from now on, still within kMostBytes.
+  void widen(size_t entries) {
+    const std::scoped_lock lock(mutex_);
+    most_entries_ = std::max(most_entries_, entries);
   }
 
  private:
@@ -54,6 +60,7 @@ class LruCache {
   std::list<Entry> entries_;  // Most recently used first.
   std::unordered_multimap<uint64_t, typename std::list<Entry>::iterator> index_;
   int64_t bytes_ = 0;
+  size_t most_entries_ = 256;
 };
 
 }  // namespace ebb

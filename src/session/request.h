@@ -80,6 +80,7 @@ struct Stage {
   /// The request's feeds, or else all that the earlier stages hand on. An Edge with a negative
   /// index i is not an output, but the operation's measurement number ~i: see Lowering::measure().
   std::vector<Edge> feeds;
+  size_t number = 0;  ///< How many stages come before it.
 };
 
 }  // namespace ebb

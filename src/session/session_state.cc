@@ -76,6 +76,8 @@ std::shared_ptr<const Plan> SessionState::plan_for(const std::shared_ptr<const S
     return cached;
   }
   auto plan = std::make_shared<const Plan>(stage, feeds, options_, *backend_, cells_);
+  // A run of many stages would otherwise evict its own plans, and make them all anew each time.
+  plans_.widen(LruCache<Plan>::kLeastEntries * (stage->number + 1));
   plans_.insert(hash, plan, plan->estimated_bytes());
   return plan;
 }

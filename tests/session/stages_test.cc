@@ -127,5 +127,13 @@ TEST_P(Stages, AFedShapeMayBeRewrittenInPlace) {
   EXPECT_EQ(make(fed)[0].shape(), (Shape{3, 2}));
 }
 
+TEST_P(Stages, ARunMayHaveHundreds) {
+  const Output x = vector_placeholder(), step = constant(g, 2.0);
+  Output y = x;
+  for (int i = 0; i < 300; ++i) y = add_repeat(y + step, 1).output(0) - 1;
+  EXPECT_EQ(get(y, {{x, vector_of({0.5})}}), Doubles{300.5});
+  EXPECT_EQ(get(y, {{x, vector_of({20})}}), Doubles{320});
+}
+
 }  // namespace
 }  // namespace ebb::test

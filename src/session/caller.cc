@@ -1,6 +1,6 @@
 #include "session/caller.h"
 
-#include <functional>
+#include <algorithm>
 
 #include "session/custom_call.h"
 #include "tensor/access.h"
@@ -43,7 +43,7 @@ class StateLock {
 }  // namespace
 
 Caller::Caller(std::shared_ptr<SessionState> session, std::shared_ptr<const Stage> stage)
-    : session_(std::move(session)), stage_(std::move(stage)) {
+    : session_(std::move(session)), stage_(std::move(stage)), addresses_(stage_->feeds.size()) {
   for (const Edge feed : stage_->feeds) dtypes_.push_back(feed.type().dtype);
 }
 
@@ -85,17 +85,18 @@ void Caller::check_shapes(std::span<const Tensor> feeds) const {
 }
 
 // Whether a feed is, or borrows from, a result of the last run.
-bool Caller::reads_results(std::span<const Tensor> feeds) const {
-  const std::less_equal<const void*> up_to;
-  for (const Tensor& result : results_) {
-    const std::byte* begin = TensorAccess::data(result);
-    const std::byte* end = begin + result.size() * size_of(result.dtype());
-    for (const Tensor& feed : feeds) {
-      const std::byte* data = TensorAccess::data(feed);
-      if (&feed == &result || (up_to(begin, data) && !up_to(end, data))) return true;
-    }
-  }
-  return false;
+bool Caller::reads_results(std::span<const Tensor> feeds) {
+  const auto address = [](const Tensor& tensor) {
+    return reinterpret_cast<uintptr_t>(TensorAccess::data(tensor));
+  };
+  std::transform(feeds.begin(), feeds.end(), addresses_.begin(), address);
+  std::sort(addresses_.begin(), addresses_.end());
+  return std::any_of(results_.begin(), results_.end(), [&](const Tensor& result) {
+    const uintptr_t begin = address(result);
+    const auto feed = std::lower_bound(addresses_.begin(), addresses_.end(), begin);
+    if (feed == addresses_.end()) return false;
+    return *feed == begin || *feed < begin + result.size() * size_of(result.dtype());
+  });
 }
 
 void Caller::run_checked(std::span<const Tensor> feeds) {

@@ -20,7 +20,7 @@ class Caller {
  private:
   bool needs_conversion(std::span<const Tensor> feeds) const;
   void check_shapes(std::span<const Tensor> feeds) const;
-  bool reads_results(std::span<const Tensor> feeds) const;
+  bool reads_results(std::span<const Tensor> feeds);
   void run_checked(std::span<const Tensor> feeds);
   void run_stages(std::span<const Tensor> feeds);
 
@@ -33,6 +33,7 @@ class Caller {
   // Kept from run to run for their memory.
   std::vector<Tensor> converted_, results_, spare_results_;
   std::vector<std::byte*> buffers_;
+  std::vector<uintptr_t> addresses_;  // Of the feeds.
 };
 
 }  // namespace ebb::detail

@@ -136,5 +136,13 @@ TEST(SessionOptions, AreChecked) {
   EXPECT_TRUE(refuses([&] { Session(g, {.backend = Backend::kCuda}); }, {"CUDA"}, kUnavailable));
 }
 
+TEST_P(Feeding, OneOfManyFeedsMayBePartOfAResult) {
+  const Outputs xs{vector_placeholder(), vector_placeholder(), vector_placeholder()};
+  Callable step = session.prepare(xs, {xs[0] + 1, reverse(concat(xs, 0), {0}), xs[2] * 2});
+  const Tensor a = vector_of({1, 2}), b = vector_of({3, 4}), c = vector_of({5, 6});
+  const double* middle = step(a, b, c)[1].values<double>().data() + 1;
+  EXPECT_EQ(doubles_of(step(a, c, Tensor::borrow({2}, middle))[1]), (Doubles{4, 5, 6, 5, 2, 1}));
+}
+
 }  // namespace
 }  // namespace ebb::test

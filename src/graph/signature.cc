@@ -26,9 +26,15 @@ Types infer_custom(const Node& node) {
   Outputs inputs;
   for (const Edge input : node.inputs) inputs.push_back(Access::output(input));
   Types types;
-  for (const TensorType& type :
-       node.def->custom->infer(inputs, {node.attrs.begin(), node.attrs.end()})) {
-    types.push_back({type.dtype, type.shape});
+  try {
+    for (const TensorType& type :
+         node.def->custom->infer(inputs, {node.attrs.begin(), node.attrs.end()})) {
+      types.push_back({type.dtype, type.shape});
+    }
+  } catch (const Error&) {
+    throw;
+  } catch (const std::exception& error) {
+    fail("{}", error.what());
   }
   return types;
 }

@@ -177,6 +177,8 @@ Output Variable::scatter_add(const Input& indices, const Input& updates) const {
 
 Variable variable(const Graph& graph, const std::string& name, const Input& initial_value,
                   VariableOptions options) {
+  const std::string wanted = name.empty() ? "Variable" : name;
+  detail::check_name(wanted);
   const Transaction transaction(graph);
   Context context = Access::context(graph);
   context.controls.clear();
@@ -184,11 +186,11 @@ Variable variable(const Graph& graph, const std::string& name, const Input& init
 
   // The initial value goes in a scope of its own, where it cannot take the variable's name.
   const Output value = [&] {
-    const Scope scope = graph.name_scope((name.empty() ? "Variable" : name) + "/initial");
+    const Scope scope = graph.name_scope(wanted + "/initial");
     return with_initial_reads(constant(graph, initial_value));
   }();
   const Attrs type{{"dtype", value.dtype()}, {"shape", value.shape()}};
-  Node& node = Access::node(add_op(graph, kVariable, {}, type, name.empty() ? "Variable" : name));
+  Node& node = Access::node(add_op(graph, kVariable, {}, type, wanted));
   const Variable result = Access::variable(node);
 
   context.name_prefix = node.name + '/';

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <sstream>
+#include <stdexcept>
 #include <thread>
 
 #include "ebb/ebb.h"
@@ -123,6 +124,23 @@ TEST(GraphScopes, ControlDependenciesNest) {
   EXPECT_EQ(constant(g, 2).op().control_inputs(), (std::vector<Operation>{a, b}));
   EXPECT_TRUE(
       refuses([&] { const Scope scope = Graph().control_dependencies({a}); }, {"another graph"}));
+}
+
+TEST(GraphMistakes, AreErrorsThatNameWhatTheUserWrote) {
+  [[maybe_unused]] static const bool kRegistered = [] {
+    register_op({
+        .type = "Picky",
+        .infer = [](const Outputs&, const Attrs&) -> std::vector<TensorType> {
+          throw std::out_of_range("no such size");
+        },
+        .compute = [](const std::vector<Tensor>& in, const Attrs&) { return in; },
+    });
+    return true;
+  }();
+  const Graph g;
+  EXPECT_TRUE(refuses([&] { g.add("Picky", {}); }, {"Picky \"Picky\": no such size"}));
+  EXPECT_TRUE(refuses([&] { variable(g, "a:b", 1); }, {"\"a:b\" cannot be a name"}));
+  EXPECT_TRUE(g.operations().empty());
 }
 
 }  // namespace

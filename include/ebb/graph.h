@@ -73,6 +73,8 @@ using Attrs = std::map<std::string, Attr>;
 /// A node of a Graph. Apart from its name, it never changes.
 class Operation {
  public:
+  Operation() = default;  ///< Names nothing; using it throws.
+
   Graph graph() const;
   std::string name() const;
   std::string type() const;  ///< "MatMul"

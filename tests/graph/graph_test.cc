@@ -143,5 +143,14 @@ TEST(GraphMistakes, AreErrorsThatNameWhatTheUserWrote) {
   EXPECT_TRUE(g.operations().empty());
 }
 
+TEST(GraphHandles, AnOperationMayBeAssignedLater) {
+  const Graph g;
+  Operation op;
+  EXPECT_TRUE(refuses([&] { op.name(); }, {"Operation names nothing"}));
+  EXPECT_TRUE(refuses([&] { Session(g).run(op); }, {"Operation names nothing"}));
+  op = constant(g, 1).op();
+  EXPECT_EQ(op.type(), "Const");
+}
+
 }  // namespace
 }  // namespace ebb::test

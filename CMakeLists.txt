@@ -16,6 +16,9 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 # These reach only Ebb's own targets, not a project that includes it.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
                     $<$<BOOL:${EBB_WARNINGS_AS_ERRORS}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict)  # It fires falsely on "text" + std::string.
+endif()
 
 # Most compile time goes on templates that every file instantiates again, so the files of a folder
 # are compiled in batches. File-local names must therefore be distinct within their folder.

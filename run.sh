@@ -69,7 +69,7 @@ compile() {
   # Unlike -G, this leaves a folder that already has a generator as it is.
   if command -v ninja >/dev/null; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
   cmake -S "$root" -B "$build" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
-    -DCMAKE_UNITY_BUILD=ON -DEBB_BUILD_EXAMPLES=ON -DEBB_BUILD_TESTS="$1" "${flags[@]}" >&2
+    -DEBB_BUILD_EXAMPLES=ON -DEBB_BUILD_TESTS="$1" "${flags[@]}" >&2
   cmake --build "$build" --target "$2" --parallel "$(job_count)" >&2
 }
 

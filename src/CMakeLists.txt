@@ -4,11 +4,13 @@ find_package(hwy 1.0 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS */*.cc)
-file(GLOB backend_sources CONFIGURE_DEPENDS backends/*/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS */*.cc backends/reference/*.cc)
+file(GLOB cpu_sources CONFIGURE_DEPENDS backends/cpu/*.cc)
 file(GLOB simd_sources CONFIGURE_DEPENDS backends/cpu/simd/*.cc)
-add_library(ebb ${simd_sources} ${sources} ${backend_sources})
+add_library(ebb ${sources})
 ebb_batch_sources(ebb)
+# The kernels stay out of the batches, so that their inlining does not depend on them.
+target_sources(ebb PRIVATE ${simd_sources} ${cpu_sources})
 add_library(ebb::ebb ALIAS ebb)
 # Position-independent even when static, so that it can go into a plug-in or a Python module.
 set_target_properties(ebb PROPERTIES POSITION_INDEPENDENT_CODE ON
@@ -32,21 +34,6 @@ target_compile_options(ebb PRIVATE $<$<STREQUAL:$<CONFIG>,>:-O2>)
 
 # The vector loops are only usable when optimised, whatever the build type.
 set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS -O3)
-
-# With CMAKE_UNITY_BUILD, as run.sh sets it, a dozen sources of one folder compile together, in a
-# third of the time. The CPU back end stays apart, so that its inlining does not depend on it.
-set_target_properties(ebb PROPERTIES UNITY_BUILD_MODE GROUP)
-foreach(source IN LISTS sources)
-  cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE path)
-  cmake_path(GET path PARENT_PATH folder)
-  string(MAKE_C_IDENTIFIER "${folder}" folder)
-  list(APPEND in_${folder} ${source})
-  list(LENGTH in_${folder} count)
-  math(EXPR batch "(${count} - 1) / 12")
-  if(NOT folder MATCHES "^backends_cpu")
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder}_${batch})
-  endif()
-endforeach()
 
 if(EBB_INSTALL)
   include(CMakePackageConfigHelpers)

@@ -42,6 +42,22 @@ bool Program::is_whole(Id id) const {
          (nodes[id].size() == nodes[base(id)].size() && window(id).is_dense());
 }
 
+void Program::replace_nodes(std::vector<Node> rebuilt, const std::vector<Id>& moved) {
+  nodes = std::move(rebuilt);
+  for (Id& id : results) id = moved[id];
+  for (Assignment& assignment : assignments) assignment.value = moved[assignment.value];
+}
+
+std::vector<int> count_uses(const Program& program) {
+  std::vector<int> uses(program.nodes.size());
+  for (const Node& node : program.nodes) {
+    for (const Id operand : node.operands) ++uses[operand];
+  }
+  for (const Id id : program.results) ++uses[id];
+  for (const Assignment& assignment : program.assignments) ++uses[assignment.value];
+  return uses;
+}
+
 void prune(Program& program) {
   std::vector<bool> needed(program.nodes.size());
   for (const Id id : program.results) needed[id] = true;
@@ -61,8 +77,7 @@ void prune(Program& program) {
     moved[id] = kept++;
   }
   program.nodes.resize(kept);
-  for (Id& id : program.results) id = moved[id];
-  for (Assignment& assignment : program.assignments) assignment.value = moved[assignment.value];
+  program.replace_nodes(std::move(program.nodes), moved);
 }
 
 }  // namespace ebb::ir

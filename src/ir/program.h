@@ -58,7 +58,12 @@ struct Program {
   Strided window(Id id) const;
   /// Whether `id` is all of base(id), in the same order.
   bool is_whole(Id id) const;
+  /// Ends a pass that has rebuilt the nodes: what was `id` is now `moved[id]` among `rebuilt`.
+  void replace_nodes(std::vector<Node> rebuilt, const std::vector<Id>& moved);
 };
+
+/// For each node, how many operands, results and assignments name it.
+std::vector<int> count_uses(const Program& program);
 
 /// Drops the nodes that no result, assignment or Check needs.
 void prune(Program& program);

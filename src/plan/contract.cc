@@ -3,13 +3,7 @@
 namespace ebb::plan {
 
 void contract(ir::Program& program) {
-  std::vector<int> uses(program.nodes.size());
-  for (const ir::Node& node : program.nodes) {
-    for (const ir::Id operand : node.operands) ++uses[operand];
-  }
-  for (const ir::Id id : program.results) ++uses[id];
-  for (const ir::Assignment& assignment : program.assignments) ++uses[assignment.value];
-
+  const std::vector<int> uses = count_uses(program);
   for (ir::Node& node : program.nodes) {
     if (!node.is(ir::Opcode::kAdd) || !is_floating(node.dtype)) continue;
     for (const int side : {1, 0}) {

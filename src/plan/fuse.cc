@@ -1,5 +1,7 @@
 // Fusion. From the last node to the first, each joins the groups that use it, nearest first, so
-// that a value is computed where it is first needed. Products join last, as the heads of groups.
+// that a value is computed where it is first needed. Products join last, as the heads of groups;
+// but one that is only added to something joins first, so that a sum of many accumulates in place
+// rather than keeping all its terms for one kernel.
 #include <algorithm>
 
 #include "plan/dag.h"
@@ -44,15 +46,13 @@ class Fuser {
   }
 
   std::vector<Group> run() && {
-    for (const bool products : {false, true}) {
-      for (ir::Id id = program_.size(); id-- > 0;) {
-        const Fusion fusion = fusion_of(program_[id]);
-        if (products ? fusion == Fusion::kProduct
-                     : fusion == Fusion::kMap || fusion == Fusion::kRowReduce) {
-          join_users(id);
-        }
-      }
-    }
+    join_each([&](ir::Id id) { return is_product(id) && is_only_added(id); });
+    join_each([&](ir::Id id) {
+      const Fusion fusion = fusion_of(program_[id]);
+      return fusion == Fusion::kMap || fusion == Fusion::kRowReduce;
+    });
+    join_each([&](ir::Id id) { return is_product(id); });
+
     std::vector<ir::Id> leaders;
     for (ir::Id id = 0; id < program_.size(); ++id) {
       if (!groups_[id].nodes.empty()) leaders.push_back(id);
@@ -101,6 +101,20 @@ class Fuser {
   void sort_by_position(std::vector<ir::Id>& leaders) const {
     std::sort(leaders.begin(), leaders.end(),
               [&](ir::Id a, ir::Id b) { return dag_.position(a) < dag_.position(b); });
+  }
+
+  bool is_product(ir::Id id) const { return groups_[id].product == id; }
+
+  bool is_only_added(ir::Id id) const {
+    const std::vector<ir::Id>& users = dag_.successors(id);
+    return users.size() == 1 && program_[users[0]].is(ir::Opcode::kAdd);
+  }
+
+  template <class Predicate>
+  void join_each(const Predicate& chosen) {
+    for (ir::Id id = program_.size(); id-- > 0;) {
+      if (chosen(id)) join_users(id);
+    }
   }
 
   void join_users(ir::Id id) {

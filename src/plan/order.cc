@@ -2,6 +2,9 @@
 //
 // A kernel that assigns waits until nothing else can read the old value or fail. If everything left
 // is waiting, the first goes ahead and writes to the arena, to be committed at the end.
+//
+// Of the kernels that are ready, those that store much less than they read go first: an update, a
+// weight's gradient, a check. They find their operands still in cache, and free them sooner.
 #include <algorithm>
 #include <functional>
 #include <set>
@@ -19,6 +22,7 @@ class Orderer {
         tasks_(schedule.kernels.size()),
         variables_(program_.inputs) {
     std::vector<int> kernel_of(program_.nodes.size(), -1);
+    std::vector<bool> stored(program_.nodes.size());
     int last_to_fail = -1;
     for (int kernel = 0; kernel < static_cast<int>(tasks_.size()); ++kernel) {
       Task& task = tasks_[kernel];
@@ -28,7 +32,13 @@ class Orderer {
         for (const ir::Id operand : program_[id].operands) {
           const ir::Id source = program_.base(operand);
           if (program_[source].is<ir::Input>()) note_read(kernel, source);
-          if (kernel_of[source] >= 0) add_dependency(kernel_of[source], kernel);
+          if (kernel_of[source] == kernel) continue;
+          const int64_t bytes = program_[source].bytes();
+          task.bytes_read += std::min(bytes, program_[operand].bytes());
+          if (kernel_of[source] < 0) continue;
+          add_dependency(kernel_of[source], kernel);
+          if (!stored[source]) tasks_[kernel_of[source]].bytes_stored += bytes;
+          stored[source] = true;
         }
       }
       if (!task.can_fail) continue;
@@ -52,8 +62,8 @@ class Orderer {
     }
     std::vector<Group> ordered;
     ordered.reserve(tasks_.size());
-    while (!ready_.empty() || !waiting_.empty()) {
-      std::set<int>& from = ready_.empty() ? waiting_ : ready_;
+    while (ordered.size() < tasks_.size()) {
+      std::set<int>& from = !urgent_.empty() ? urgent_ : !ready_.empty() ? ready_ : waiting_;
       const int kernel = from.extract(from.begin()).value();
       decide_assignments(kernel);
       ordered.push_back(std::move(schedule_.kernels[kernel]));
@@ -69,6 +79,7 @@ class Orderer {
     std::vector<int> reads;  // Inputs, other than those it assigns.
     std::vector<ir::Assignment> assignments;
     bool can_fail = false;
+    int64_t bytes_read = 0, bytes_stored = 0;  // The latter for other kernels to read.
   };
   struct Variable {
     ir::Id node = -1;
@@ -88,7 +99,7 @@ class Orderer {
 
   void add_dependency(int before, int after) {
     std::vector<int>& dependents = tasks_[before].dependents;
-    if (before == after || (!dependents.empty() && dependents.back() == after)) return;
+    if (!dependents.empty() && dependents.back() == after) return;
     dependents.push_back(after);
     ++tasks_[after].dependencies;
   }
@@ -97,11 +108,16 @@ class Orderer {
     return failures_left_ == 0 && variables_[assignment.input].readers == 0;
   }
 
+  static bool shrinks(const Task& task) {
+    constexpr int64_t kFewBytes = 64;
+    return task.bytes_stored <= std::max(task.bytes_read / 4, kFewBytes);
+  }
+
   void offer(int kernel) {
     const std::vector<ir::Assignment>& assignments = tasks_[kernel].assignments;
     const bool safe = std::all_of(assignments.begin(), assignments.end(),
                                   [&](const ir::Assignment& one) { return is_safe(one); });
-    (safe ? ready_ : waiting_).insert(kernel);
+    (!safe ? waiting_ : shrinks(tasks_[kernel]) ? urgent_ : ready_).insert(kernel);
   }
 
   void decide_assignments(int kernel) {
@@ -134,7 +150,7 @@ class Orderer {
   std::vector<Task> tasks_;
   std::vector<Variable> variables_;  // By Input.
   int failures_left_ = 0;
-  std::set<int> ready_, waiting_;
+  std::set<int> urgent_, ready_, waiting_;
 };
 
 }  // namespace

@@ -7,6 +7,9 @@
 
 namespace ebb::plan {
 
+/// Makes a sum of several matrix products with short inner axes one product.
+void join_products(ir::Program& program);
+
 /// Makes `a * b + c` one kMulAdd where nothing else uses the product.
 void contract(ir::Program& program);
 

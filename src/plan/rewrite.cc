@@ -41,9 +41,7 @@ ir::Program rewrite(ir::Program program, Evaluator evaluate) {
     }
   }
 
-  program.nodes = std::move(rewriter.program.nodes);
-  for (ir::Id& id : program.results) id = moved[id];
-  for (ir::Assignment& assignment : program.assignments) assignment.value = moved[assignment.value];
+  program.replace_nodes(std::move(rewriter.program.nodes), moved);
   ir::prune(program);
   return program;
 }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "ebb/ebb.h"
+#include "refusals.h"
 
 namespace ebb::test {
 
@@ -43,6 +44,7 @@ inline void expect_result(const Output& y, const Numbers& expected, const Feeds&
 struct Mistake {
   const char* phrase;
   std::function<void()> call;
+  Error::Code code = Error::Code::kInvalidArgument;
 };
 
 /// Each of `mistakes` must also leave `graph` as it was.
@@ -50,12 +52,7 @@ inline void expect_refused(const Graph& graph, const std::vector<Mistake>& mista
   for (const Mistake& mistake : mistakes) {
     SCOPED_TRACE(mistake.phrase);
     const size_t before = graph.operations().size();
-    try {
-      mistake.call();
-      ADD_FAILURE() << "Nothing was thrown.";
-    } catch (const Error& error) {
-      EXPECT_NE(std::string(error.what()).find(mistake.phrase), std::string::npos) << error.what();
-    }
+    EXPECT_TRUE(refuses(mistake.call, {mistake.phrase}, mistake.code));
     EXPECT_EQ(graph.operations().size(), before);
   }
 }

@@ -56,7 +56,8 @@ TEST(Walk, NeedsAGradientFunctionOnlyWhereAGradientPasses) {
   expect_result(gradient(x + opaque(stop_gradient(x)), x), {1});
   expect_result(gradient(x + identity_giving(opaque(x), {std::nullopt}), x), {1});
   const Output y = sin(opaque(x).named("mine"));
-  expect_refused(g, {{"Cannot differentiate Opaque \"mine\"", [&] { gradients(y, {x}); }}});
+  expect_refused(g, {{"Cannot differentiate Opaque \"mine\"", [&] { gradients(y, {x}); },
+                      Error::Code::kNotFound}});
 }
 
 TEST(Walk, CountsRepeatedYsAndAnswersRepeatedXs) {

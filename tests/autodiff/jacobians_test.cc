@@ -77,14 +77,15 @@ TEST(Jacobians, RefuseBadArguments) {
   const Graph g;
   const Output open = placeholder(g, kF64, {-1}), huge = placeholder(g, kF64, {1 << 30});
   const Output x = constant(g, 1.0), foreign = constant(Graph(), 1.0);
-  expect_refused(g, {
-                        {"jacobian: the shape of", [&] { jacobian(open, x); }},
-                        {"hessian: the shape of", [&] { hessian(x, open); }},
-                        {"1073741824 elements", [&] { jacobian(huge, x); }},
-                        {"another graph", [&] { jacobian(x, foreign); }},
-                        {"there must be 1 tangents", [&] { jvp({x}, {x}, {}); }},
-                        {"tangents[0] is", [&] { jvp({x}, {x}, {open}); }},
-                    });
+  expect_refused(
+      g, {
+             {"jacobian: the shape of", [&] { jacobian(open, x); }},
+             {"hessian: the shape of", [&] { hessian(x, open); }},
+             {"1073741824 elements", [&] { jacobian(huge, x); }, Error::Code::kResourceExhausted},
+             {"another graph", [&] { jacobian(x, foreign); }},
+             {"there must be 1 tangents", [&] { jvp({x}, {x}, {}); }},
+             {"tangents[0] is", [&] { jvp({x}, {x}, {open}); }},
+         });
 }
 
 }  // namespace

@@ -1,4 +1,3 @@
-#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -7,6 +6,7 @@
 #include <iterator>
 
 #include "ebb/io.h"
+#include "refusals.h"
 
 namespace ebb {
 namespace {
@@ -37,13 +37,7 @@ class Idx : public testing::Test {
   }
 
   static void expect_refusal(const fs::path& path, Code code, const std::string& phrase) {
-    try {
-      ADD_FAILURE() << "read " << read_idx(path);
-    } catch (const Error& error) {
-      EXPECT_EQ(error.code(), code) << error.what();
-      EXPECT_THAT(error.what(), testing::HasSubstr(path.string()));
-      EXPECT_THAT(error.what(), testing::HasSubstr(phrase));
-    }
+    EXPECT_TRUE(test::refuses([&] { read_idx(path); }, {path.string(), phrase}, code));
   }
 
   const fs::path folder_ = fs::path(testing::TempDir()) / ("ebb_idx_" + std::to_string(getpid()));

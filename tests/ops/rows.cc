@@ -11,6 +11,7 @@
 
 #include "graph/registry.h"
 #include "ops/row_runner.h"
+#include "refusals.h"
 
 namespace ebb::test {
 namespace {
@@ -129,17 +130,8 @@ void expect_value(const Output& y, const Tensor& expected, const Feeds& feeds, d
 }
 
 void expect_invalid(const std::function<void()>& action,
-                    std::initializer_list<const char*> phrases) {
-  try {
-    action();
-    ADD_FAILURE() << "nothing was thrown; expected: " << testing::PrintToString(phrases);
-  } catch (const Error& error) {
-    const std::string_view message = error.what();
-    EXPECT_EQ(error.code(), Error::Code::kInvalidArgument) << message;
-    for (const char* phrase : phrases) {
-      EXPECT_NE(message.find(phrase), message.npos) << "no \"" << phrase << "\" in: " << message;
-    }
-  }
+                    std::initializer_list<std::string_view> phrases) {
+  EXPECT_TRUE(refuses(action, phrases));
 }
 
 }  // namespace ebb::test

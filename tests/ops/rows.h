@@ -23,6 +23,7 @@
 #include <initializer_list>
 #include <limits>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <vector>
 
@@ -127,6 +128,6 @@ void expect_value(const Output& y, const Tensor& expected, const Feeds& feeds = 
                   double tolerance = 1);
 /// Requires `action` to throw kInvalidArgument, with each of `phrases` in the message.
 void expect_invalid(const std::function<void()>& action,
-                    std::initializer_list<const char*> phrases);
+                    std::initializer_list<std::string_view> phrases);
 
 }  // namespace ebb::test

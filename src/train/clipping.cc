@@ -4,6 +4,7 @@
 #include "ebb/ops/array.h"
 #include "ebb/ops/math.h"
 #include "ebb/optimizers.h"
+#include "graph/emit.h"
 #include "train/arguments.h"
 
 namespace ebb {
@@ -42,6 +43,7 @@ std::vector<GradientAndVariable> clip_by_global_norm(std::vector<GradientAndVari
   if (number && (!std::isfinite(*number) || *number <= 0)) {
     train::reject(kName, fmt::format("the limit must be finite and above 0, but is {}.", *number));
   }
+  const Transaction transaction(graph);
   const Scope scope = graph.name_scope(kName);
   const Output most = train::wide_scalar(kName, "the limit", graph, limit);
 

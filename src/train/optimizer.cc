@@ -1,9 +1,11 @@
 // What all optimizers share: finding gradients, grouping updates, and keeping state.
+#include <tuple>
 #include <utility>
 
 #include "ebb/ops/array.h"
 #include "ebb/ops/math.h"
 #include "ebb/optimizers.h"
+#include "graph/emit.h"
 #include "train/arguments.h"
 
 namespace ebb {
@@ -35,6 +37,7 @@ std::vector<GradientAndVariable> Optimizer::compute_gradients(
     train::reject(name_, fmt::format("the loss {} is not a float, so it has no gradient.", loss));
   }
   train::expect_variables(name_, variables, loss.graph());
+  const Transaction transaction(loss);
   const bool listed = !variables.empty();
   const std::vector<Variable> candidates = listed ? variables : trainable_variables(loss.graph());
   GradientOptions adjusted = options;
@@ -58,18 +61,27 @@ std::vector<GradientAndVariable> Optimizer::compute_gradients(
 
 Operation Optimizer::apply_gradients(const std::vector<GradientAndVariable>& gradients) {
   const Graph graph = train::expect_gradients(name_, gradients);
+  const Transaction transaction(graph);
   const Scope scope = graph.name_scope(name_);
-  begin_step(graph);
-  std::vector<Operation> updates;
-  for (const auto& [gradient, variable] : gradients) {
-    const Scope beside = graph.colocate_with(variable.op());
-    updates.push_back(update(variable, with_variable_shape(gradient, variable)));
+  auto kept = std::pair(slots_, states_);
+  try {
+    begin_step(graph);
+    std::vector<Operation> updates;
+    for (const auto& [gradient, variable] : gradients) {
+      const Scope beside = graph.colocate_with(variable.op());
+      updates.push_back(update(variable, with_variable_shape(gradient, variable)));
+    }
+    return group_ops(updates);
+  } catch (...) {
+    // The transaction is about to take the new variables out of the graph.
+    std::tie(slots_, states_) = std::move(kept);
+    throw;
   }
-  return group_ops(updates);
 }
 
 Operation Optimizer::minimize(const Output& loss, const std::vector<Variable>& variables,
                               const GradientOptions& options) {
+  const Transaction transaction(loss);
   return apply_gradients(compute_gradients(loss, variables, options));
 }
 

@@ -113,12 +113,44 @@ class Adagrad : public Optimizer {
 
 TEST(Optimizer, AUsersOwnSeesRepeatedRowsSummed) {
   const Graph g;
-  const Variable v = variable(g, "v", {0.0, 0.0, 0.0});
-  const Operation train = Adagrad().minimize(reduce_sum(gather(v, {1, 1, 2})));
+  const Variable v = variable(g, "v", {0.0F, 0.0F, 0.0F});
+  for (const Output& table : {Output(v), v * 1}) {  // A sparse gradient, then a dense one.
+    const auto slopes = Adagrad().compute_gradients(reduce_sum(gather(table, {1, 1, 2})));
+    const Output unit = clip_by_global_norm(slopes, 1)[0].gradient;
+    const Operation train = Adagrad().apply_gradients(slopes);
+    for (const Backend backend : {Backend::kCpu, Backend::kReference}) {
+      Session session(g, {.backend = backend});
+      session.initialize();
+      expect_numbers(session.run(slopes[0].gradient), {0, 2, 1});
+      expect_numbers(session.run(unit), {0, 2 / std::sqrt(5.0), 1 / std::sqrt(5.0)}, 1e-6);
+      session.run(train);
+      expect_numbers(session.run(v), {0, -2.0 / 3, -1 / std::sqrt(6.0)}, 1e-6);
+    }
+  }
+}
+
+// Fails for a vector, after making all its state.
+class ScalarAdam : public Adam {
+  Operation update(const Variable& w, const Output& gradient) override {
+    const Operation step = Adam::update(w, gradient);
+    return group_ops({step, reshape(w, Shape()).op()});
+  }
+};
+
+TEST(Optimizer, AStepThatFailsLeavesNoTraceInTheGraphOrTheOptimizer) {
+  const Graph g;
+  const Variable a = variable(g, "a", 1.0), b = variable(g, "b", {1.0, 2.0});
+  const Output loss = a * b, flat = floor(a) * b;
+  ScalarAdam adam;
+  expect_refused(g, {{"Reshape", [&] { adam.minimize(loss); }},
+                     {"must be a scalar", [&] { Sgd({.learning_rate = b}).minimize(loss); }},
+                     {"reaches any listed", [&] { adam.compute_gradients(flat, {a}); }}});
+  const Operation train = adam.minimize(loss, {a});
+  EXPECT_EQ(global_variables(g).size(), 5U);
   Session session(g);
   session.initialize();
   session.run(train);
-  expect_numbers(session.run(v), {0, -2.0 / 3, -1 / std::sqrt(6.0)});
+  expect_numbers(session.run(a), {0.999}, 1e-9);
 }
 
 TEST(Optimizer, KeepsOneSetOfStateBesideEachVariable) {

@@ -15,7 +15,8 @@ std::string_view rule_name(const Node& node) {
 
 Gradients apply_registered_rule(Node& node, Gradients dys) {
   const GradientFunction function = find_gradient(rule_name(node));
-  for (int i = 0; i < std::ssize(dys); ++i) {
+  // Ebb's own rules see which outputs are unused, and skip their terms. Users are promised zeros.
+  for (int i = 0; !has_builtin_rule(node) && i < std::ssize(dys); ++i) {
     if (!dys[i] && is_floating(node.outputs[i].dtype)) {
       dys[i] = zeros_like(Access::output({&node, i}));
     }

@@ -32,7 +32,14 @@ constexpr OpDef kIdentityN{
     .inputs = at_least(1),
     .infer = infer_identities,
     .lower = lower_identities,
-    .gradient = [](const Operation& /*op*/, const Gradients& dys) { return dys; },
+    .gradient =
+        [](const Operation& op, const Gradients& dys) {
+          Gradients dxs = dys;
+          for (int i = 0; i < std::ssize(dys); ++i) {
+            if (is_floating(op.input(i).dtype())) dxs[i] = ops::given_or_zeros(op, dys, i);
+          }
+          return dxs;
+        },
 };
 
 constexpr OpDef kStopGradient{

@@ -165,17 +165,15 @@ Values lower_split(Lowering& op) {
   return pieces;
 }
 
-Outputs given_or_zeros(const Operation& op, const Gradients& dys) {
+Outputs gradients_of_pieces(const Operation& op, const Gradients& dys) {
   Outputs pieces;
-  for (int i = 0; i < std::ssize(dys); ++i) {
-    pieces.push_back(dys[i] ? *dys[i] : zeros_like(op.output(i)));
-  }
+  for (int i = 0; i < std::ssize(dys); ++i) pieces.push_back(ops::given_or_zeros(op, dys, i));
   return pieces;
 }
 
 template <int kWhole, int kAxis>
 Gradients split_gradient(const Operation& op, const Gradients& dys) {
-  const Outputs pieces = given_or_zeros(op, dys);
+  const Outputs pieces = gradients_of_pieces(op, dys);
   const Output joined = pieces.size() == 1 ? pieces[0] : concat(pieces, op.input(kAxis));
   Gradients result(kWhole + 1);
   result[kWhole] = ops::with_shape_of(joined, op.input(kWhole));
@@ -274,7 +272,7 @@ constexpr OpDef kUnpack{
         },
     .gradient = [](const Operation& op, const Gradients& dys) -> Gradients {
       if (dys.empty()) return {};
-      const Output joined = stack(given_or_zeros(op, dys), op.attr<int64_t>("axis"));
+      const Output joined = stack(gradients_of_pieces(op, dys), op.attr<int64_t>("axis"));
       return {ops::with_shape_of(joined, op.input(0))};
     },
 };

@@ -63,55 +63,66 @@ Types loss_and_residual(DType dtype, int64_t batch, int64_t classes) {
   return std::vector<Type>{{dtype, {batch}}, {dtype, {batch, classes}}};
 }
 
-// Whether output `i` has a gradient other than the zeros that stand in for an unused one.
-bool has_incoming(const Operation& op, const Gradients& dys, int i) {
-  if (!dys[i]) return false;
-  const Operation source = dys[i]->op();
-  return source.type() != "ZerosLike" || !source.input(0).same_as(op.output(i));
-}
-
 void add_term(std::optional<Output>& total, const Output& term) {
   total = total ? *total + term : term;
+}
+
+// The op broadcasts its inputs, as TensorFlow's does. softmax_cross_entropy() sets this attribute,
+// since a column of class numbers would otherwise pass for rows of weights.
+constexpr const char* kSameShapes = "_same_shapes";
+
+Types infer_dense_loss(const Signature& op) {
+  const InputType& logits = op.input(0, Allow::kFloats);
+  const InputType& labels = op.input(1);
+  op.expect_same_dtype(0, 1);
+  const std::optional<Shape> shape =
+      op.attr<bool>(kSameShapes) ? merge_shapes(logits.shape, labels.shape) : broadcast_inputs(op);
+  if (!shape) op.fail("the labels {} must have the shape of the logits {}.", labels, logits);
+  if (!shape->compatible_with({-1, -1})) {
+    op.fail("{} and {} must make a matrix, with a row for each example.", logits, labels);
+  }
+  return loss_and_residual(logits.dtype, size_or_unknown(*shape, 0), size_or_unknown(*shape, 1));
+}
+
+Gradients dense_loss_gradient(const Operation& op, const Gradients& dys) {
+  const bool broadcasts = !op.attr<bool>(kSameShapes);
+  const auto as_matrix = [&](int i) {
+    return broadcasts ? broadcast_to(op.input(i), sizes_of(op.output(1))) : op.input(i);
+  };
+  const Output logits = as_matrix(0), labels = as_matrix(1), p = softmax(logits);
+  Gradients dxs(2);
+  if (dys[0]) {
+    // Not the second output: padded and weighted rows of labels do not sum to 1.
+    const Output dloss = expand_dims(*dys[0], -1);
+    dxs = {chain(row_sums(labels) * p - labels, dloss), chain(log_softmax(logits), -dloss)};
+  }
+  if (dys[1]) {
+    add_term(dxs[0], softmax_backward(p, *dys[1]));
+    add_term(dxs[1], -*dys[1]);
+  }
+  for (const int i : {0, 1}) {
+    if (broadcasts && dxs[i]) dxs[i] = sum_to_shape_of(*dxs[i], op.input(i));
+  }
+  return dxs;
 }
 
 constexpr OpDef kSoftmaxCrossEntropy{
     .type = "SoftmaxCrossEntropyWithLogits",
     .inputs = 2,
-    .infer =
-        [](const Signature& op) {
-          const InputType& logits = op.input(0, Allow::kFloats, 2, 2);
-          op.expect_same_dtype(0, 1);
-          const std::optional<Shape> shape =
-              merge_shapes(logits.shape, op.input(1, Allow::kFloats, 2, 2).shape);
-          if (!shape) {
-            op.fail("the labels {} must have the shape of the logits {}.", op.input(1), logits);
-          }
-          return loss_and_residual(logits.dtype, size_or_unknown(*shape, 0),
-                                   size_or_unknown(*shape, 1));
+    .attrs =
+        [] {
+          return AttrDefs{AttrDef{kSameShapes, false}};
         },
+    .infer = infer_dense_loss,
     .lower =
         [](Lowering& op) {
-          const Exponentials rows(op.input(0));
+          const Exponentials rows(broadcast(op.input(0), op.dims(1)));
           const Value labels = op.input(1), surprise = log(rows.total) - rows.shifted;
           // A class whose label is 0 adds nothing, even if it is masked and so infinitely unlikely.
           const Value losses = sum_each_row(map(ir::Opcode::kMulNoNan, {surprise, labels}));
           return std::vector{reshape(losses, op.dims(0)), rows.probabilities() - labels};
         },
-    .gradient =
-        [](const Operation& op, const Gradients& dys) {
-          const Output logits = op.input(0), labels = op.input(1), p = softmax(logits);
-          Gradients dxs(2);
-          if (has_incoming(op, dys, 0)) {
-            // Not the second output: padded and weighted rows of labels do not sum to 1.
-            const Output dloss = expand_dims(*dys[0], -1);
-            dxs = {chain(row_sums(labels) * p - labels, dloss), chain(log_softmax(logits), -dloss)};
-          }
-          if (has_incoming(op, dys, 1)) {
-            add_term(dxs[0], softmax_backward(p, *dys[1]));
-            add_term(dxs[1], -*dys[1]);
-          }
-          return dxs;
-        },
+    .gradient = dense_loss_gradient,
 };
 
 // Whether each class is its row's label. Comparing in the logits' dtype, which holds small integers
@@ -147,8 +158,8 @@ constexpr OpDef kSparseSoftmaxCrossEntropy{
         },
     .gradient = [](const Operation& op, const Gradients& dys) -> Gradients {
       std::optional<Output> dx;
-      if (has_incoming(op, dys, 0)) dx = chain(op.output(1), expand_dims(*dys[0], -1));
-      if (has_incoming(op, dys, 1)) add_term(dx, softmax_backward(softmax(op.input(0)), *dys[1]));
+      if (dys[0]) dx = chain(op.output(1), expand_dims(*dys[0], -1));
+      if (dys[1]) add_term(dx, softmax_backward(softmax(op.input(0)), *dys[1]));
       return {dx};
     },
 };
@@ -198,17 +209,18 @@ Output labels_like(std::string_view function, const Output& labels, const Output
 // Either cross-entropy, with any number of leading axes.
 Output cross_entropy(std::string_view function, const OpDef& def, const Output& logits,
                      const Output& labels) {
+  const bool dense = &def == &kSoftmaxCrossEntropy;
+  const Attrs attrs = dense ? Attrs{{kSameShapes, true}} : Attrs();
   const Shape shape = logits.shape();
-  if (shape.has_rank() && shape.rank() == 2) return emit(def, {logits, labels});
+  if (shape.has_rank() && shape.rank() == 2) return emit(def, {logits, labels}, attrs);
   expect_logits(function, logits, -1);
 
   const Output examples = reduce_sum(logits, -1);  // Only its shape is ever used.
   const Output count = size(examples, DType::kInt64);
   const Output matrix = reshape(logits, {count, sizes_of(logits)[-1]});
-  const Output rows = &def == &kSoftmaxCrossEntropy
-                          ? reshape_like(labels_like(function, labels, logits), matrix)
-                          : reshape(labels_like(function, labels, examples), {count});
-  return reshape_like(emit(def, {matrix, rows}), examples);
+  const Output rows = dense ? reshape_like(labels_like(function, labels, logits), matrix)
+                            : reshape(labels_like(function, labels, examples), {count});
+  return reshape_like(emit(def, {matrix, rows}, attrs), examples);
 }
 
 }  // namespace

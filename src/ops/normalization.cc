@@ -4,6 +4,7 @@
 #include "ebb/ops/nn.h"
 #include "ops/axes.h"
 #include "ops/op.h"
+#include "ops/sizes.h"
 
 namespace ebb {
 namespace {
@@ -155,7 +156,8 @@ Values lower_batch_norm(Lowering& op) {
 
 // It is written with the outputs that hold the moments, so gradients flow through those too.
 Gradients batch_norm_gradient(const Operation& op, const Gradients& dys) {
-  const Output x = op.input(0), gain = op.input(1), mean = op.output(3), dy = dys[0].value();
+  const auto incoming = [&](int i) { return ops::given_or_zeros(op, dys, i); };
+  const Output x = op.input(0), gain = op.input(1), mean = op.output(3), dy = incoming(0);
   const int axis = channel_axis(op), rank = op.output(0).shape().rank();
   const Dims others = axes_beside(axis, rank);
   const auto spread = [&](const Output& vector) {
@@ -167,9 +169,9 @@ Gradients batch_norm_gradient(const Operation& op, const Gradients& dys) {
   // The variance of an empty batch is NaN, but nothing depends on its gain.
   const Output dgain = mul_no_nan(scale, reduce_sum(dy * centered, others));
   const Output dx = dy * spread(slope);
-  const Output dmean = dys[3].value() - dbias * slope;
-  const Output dvariance = dys[4].value() - dgain * slope * scale / 2;
-  const Output drunning_mean = dys[1].value(), drunning_variance = dys[2].value();
+  const Output dmean = incoming(3) - dbias * slope;
+  const Output dvariance = incoming(4) - dgain * slope * scale / 2;
+  const Output drunning_mean = incoming(1), drunning_variance = incoming(2);
   if (!op.attr<bool>("is_training")) {
     return {dx, dgain, dbias, dmean + drunning_mean, dvariance + drunning_variance};
   }
@@ -234,7 +236,12 @@ Output layer_norm(const Output& x, const Output& gain, const Output& bias, doubl
   const Scope scope = x.graph().name_scope("layer_norm");
   const Output centered = x - reduce_mean(x, -1, {.keep_dims = true});
   const Output variance = reduce_mean(square(centered), -1, {.keep_dims = true});
-  return centered * rsqrt(variance + epsilon) * gain + bias;
+  const Output y = centered * rsqrt(variance + epsilon) * gain + bias;
+  if (!y.shape().compatible_with(x.shape())) {
+    fail("layer_norm: the gain {} and the bias {} must broadcast to the shape of {}.", gain, bias,
+         x);
+  }
+  return y;
 }
 
 }  // namespace ebb

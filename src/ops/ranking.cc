@@ -82,12 +82,13 @@ Values lower_top_k(Lowering& op) {
 
 // Each value's gradient goes back to where it came from, in the flattened input.
 Gradients top_k_gradient(const Operation& op, const Gradients& dys) {
+  if (!dys[0]) return {};
   const Output x = op.input(0), sizes = ops::sizes_of(x), count = size(x, DType::kInt64);
   const Output row_starts = range(x.graph(), 0, count, maximum(sizes[-1], 1));
   const Output indices =
       reshape(cast(op.output(1), DType::kInt64), {size(row_starts, DType::kInt64), op.input(1)});
   const Output places = flatten(expand_dims(row_starts, 1) + indices);
-  return {reshape(unsorted_segment_sum(flatten(dys[0].value()), places, count), sizes)};
+  return {reshape(unsorted_segment_sum(flatten(*dys[0]), places, count), sizes)};
 }
 
 // The result is always sorted, which "sorted = false" allows too.

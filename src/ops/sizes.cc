@@ -96,6 +96,10 @@ Output with_shape_of(const Output& value, const Output& x) {
   return merge_shapes(value.shape(), x.shape()) == value.shape() ? value : reshape_like(value, x);
 }
 
+Output given_or_zeros(const Operation& op, const Gradients& dys, int i) {
+  return dys[i] ? *dys[i] : zeros_like(op.output(i));
+}
+
 Output cast_if_needed(const Output& x, DType dtype) {
   return x.dtype() == dtype ? x : cast(x, dtype);
 }

@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <optional>
 
+#include "ebb/gradient_registry.h"
 #include "graph/emit.h"
 #include "graph/signature.h"
 
@@ -41,6 +42,8 @@ Output size_along(const Output& x, const Output& axis);
 Output reshape_like(const Output& value, const Output& x);
 /// `value`, which will have the shape of `x`, with all that is known of that shape.
 Output with_shape_of(const Output& value, const Output& x);
+/// The incoming gradient of output `i`. Built-in rules are given none for an unused output.
+Output given_or_zeros(const Operation& op, const Gradients& dys, int i);
 Output cast_if_needed(const Output& x, DType dtype);
 /// Index arguments to which TensorFlow gives one dtype: int64 if any of them is.
 Outputs indices_of_one_dtype(const Graph& graph, std::string_view type,

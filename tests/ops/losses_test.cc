@@ -96,7 +96,15 @@ Rows loss_rows() {
        {floats({1, 2}, {kLn4, kLn2})},
        {.build = dense}},
       {kDense, "no examples", {none, none}, {floats({}), none}},
-      {kDense, "classes differ", {logits, ramp({2, 1})}, {}, {.error = "must have the shape"}},
+      {kDense, "one row of labels", {logits, floats({1, 0})}, {floats({kLn4, kLn2})}},
+      {kDense, "one logit for all classes", {ramp({2, 1}), ramp({1, 2})}, {filled({2}, 3 * kLn2)}},
+      {kDense, "classes differ", {logits, ramp({2, 3})}, {}, {.error = "do not broadcast"}},
+      {kDense, "not a matrix", {ramp({2}), ramp({2})}, {}, {.error = "must make a matrix"}},
+      {kDense,
+       "the function does not broadcast",
+       {logits, ramp({2, 1})},
+       {},
+       {.build = dense, .error = "must have the shape"}},
       {kDense,
        "leading axes differ",
        {deep, ramp({2, 1, 2})},
@@ -174,11 +182,15 @@ const RowTable kLossTable(loss_rows);
 
 TEST(CrossEntropies, HaveSecondDerivatives) {
   const Graph graph;
-  const Output logits = constant(graph, floats({1, 2}, {0, kLn3})), logit = constant(graph, 0.0);
-  const Output slopes = gradient(sparse_softmax_cross_entropy(logits, {0}), logits);
-  expect_value(gradient(slopes * Input{1, 0}, logits), floats({1, 2}, {3.0 / 16, -3.0 / 16}));
-  const Output slope = gradient(sigmoid_cross_entropy(logit, 1), logit);
-  expect_value(stack({slope, gradient(slope, logit)}), floats({-0.5, 0.25}));
+  for (const DType dtype : {DType::kFloat32, DType::kFloat64}) {
+    const Output logits = placeholder(graph, dtype), logit = placeholder(graph, dtype);
+    const Feeds feeds{{logits, floats({1, 2}, {0, kLn3}).cast(dtype)}, {logit, 0}};
+    const Output slopes = gradient(sparse_softmax_cross_entropy(logits, {0}), logits);
+    expect_value(gradient(slopes * Input{1, 0}, logits),
+                 floats({1, 2}, {3.0 / 16, -3.0 / 16}).cast(dtype), feeds);
+    const Output slope = gradient(sigmoid_cross_entropy(logit, 1), logit);
+    expect_value(stack({slope, gradient(slope, logit)}), floats({-0.5, 0.25}).cast(dtype), feeds);
+  }
 }
 
 TEST(CrossEntropies, KeepTheKnownLeadingSizes) {

@@ -106,6 +106,12 @@ Rows layer_norm_rows() {
 }
 const RowTable kLayerNormTable(layer_norm_rows);
 
+TEST(LayerNorm, RefusesAGainThatWouldBroadcastItsInput) {
+  const Graph g;
+  const Output x = ones(g, {3}), column = ones(g, {3, 1});
+  expect_invalid([&] { layer_norm(x, column, x); }, {"layer_norm", "float32[3,1]"});
+}
+
 TEST(BatchNorm, GivesTheMomentsItFoundOrWasGiven) {
   const Graph g;
   const Output x = constant(g, floats({2, 1, 1, 1}, {1, 3})), one = constant(g, floats({1}));

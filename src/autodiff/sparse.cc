@@ -60,7 +60,7 @@ Output to_dense(const IndexedSlices& slices) {
 
 std::optional<IndexedSlices> as_indexed_slices(const Output& x) {
   const Node& node = *Access::edge(x).node;
-  if (node.def->type != "UnsortedSegmentSum" || node.find_attr(kSparseMarker) == nullptr) {
+  if (node.def->type != "UnsortedSegmentSum" || !x.op().attr<bool>(kSparseMarker)) {
     return std::nullopt;
   }
   const Node& rows = *node.inputs[2].node;

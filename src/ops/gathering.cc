@@ -158,17 +158,29 @@ void check_below(Value indices, int64_t limit, std::string_view what) {
                     indices.rank() == 0 ? "" : " at {index}", limit));
 }
 
+// Set by to_dense(), whose ids are indices of rows: a negative one is a mistake there.
+constexpr const char* kIndexedSlices = "_indexed_slices";
+
 constexpr OpDef kSegmentSum{
     .type = "UnsortedSegmentSum",
     .inputs = 3,
+    .attrs =
+        [] {
+          return AttrDefs{AttrDef{kIndexedSlices, false}};
+        },
     .infer = infer_segment_sum,
     .lower =
         [](Lowering& op) {
-          check_below(op.input(1), op.dims()[0], "id");
+          if (op.attr<bool>(kIndexedSlices)) {
+            check_range(op.input(1), op.dims()[0], "index");
+          } else {
+            check_below(op.input(1), op.dims()[0], "id");
+          }
           return scatter_add(op.builder().full(op.dtype(), op.dims(), 0), op.input(1), op.input(0));
         },
-    // The negative ids read a row of zeros that is put before the others.
     .gradient = [](const Operation& op, const Output& dy) -> Gradients {
+      if (op.attr<bool>(kIndexedSlices)) return {gather(dy, op.input(1))};
+      // The negative ids read a row of zeros that is put before the others.
       const Output none = expand_dims(
           zeros(op.graph(), entries_from(ops::sizes_of(op.output(0)), 1), dy.dtype()), 0);
       const Output rows = gather(concat({none, dy}, 0), maximum(op.input(1), -1) + 1);

@@ -11,7 +11,7 @@ namespace {
 // ---- Strided slices -----------------------------------------------------------------------------
 
 // Marks a StridedSliceGrad that came from a Slice. Its own gradient can then be a Slice again,
-// whose shape does not depend on where it begins.
+// whose shape does not depend on where it begins; and its bounds do not count from the end.
 constexpr const char* kBlockMarker = "_block";
 
 Attrs masks_of_slice(const Operation& op) {
@@ -49,7 +49,12 @@ constexpr OpDef kStridedSlice{
 constexpr OpDef kStridedSliceGrad{
     .type = "StridedSliceGrad",
     .inputs = 5,
-    .attrs = ops::subscript_attrs,
+    .attrs =
+        [] {
+          AttrDefs attrs = ops::subscript_attrs();
+          attrs.push_back({kBlockMarker, false});
+          return attrs;
+        },
     .infer =
         [](const Signature& op) {
           const Shape whole = ops::shape_from_input(op, 0);
@@ -59,6 +64,9 @@ constexpr OpDef kStridedSliceGrad{
     .lower =
         [](Lowering& op) {
           const Dims whole = op.dims();
+          if (op.attr<bool>(kBlockMarker) && !op.signature().ints_if_constant(1)) {
+            check(op.input(1) >= 0, op.input(1), "a Slice cannot begin at {value}.");
+          }
           const ops::Subscripts subscripts =
               ops::read_subscripts(op.signature(), whole, op.signature().input(4));
           return ops::place_cuts(op.input(4), whole, ops::lower_subscripts(op, subscripts, whole));
@@ -66,7 +74,7 @@ constexpr OpDef kStridedSliceGrad{
     .gradient = [](const Operation& op, const Output& dy) -> Gradients {
       const Output begin = op.input(1);
       const Output part =
-          op.attrs().contains(kBlockMarker)
+          op.attr<bool>(kBlockMarker)
               ? slice(dy, begin, ops::sizes_of(op.input(4), begin.dtype()))
               : emit(kStridedSlice, {dy, begin, op.input(2), op.input(3)}, masks_of_slice(op));
       Gradients result(5);

@@ -111,8 +111,9 @@ TEST(Gathering, TheGradientOfRowsIsSparse) {
 TEST(Gathering, AGradientAloneStillChecksTheIndices) {
   const Graph g;
   const Output table = constant(g, ramp({2, 2}));
-  for (const Output& picked : {gather(table, {-1}, {.axis = 1}), gather_nd(table, {0, -1}),
-                               gather(table, {-1, 0}, {.axis = 1, .batch_dims = 1})}) {
+  for (const Output& picked :
+       {gather(table, {-1}), gather(table, {{0}, {-1}}), gather(table, {-1}, {.axis = 1}),
+        gather_nd(table, {0, -1}), gather(table, {-1, 0}, {.axis = 1, .batch_dims = 1})}) {
     expect_invalid([&] { expect_value(gradient(picked, table), ramp({2, 2})); }, {"index -1"});
   }
 }

@@ -203,6 +203,14 @@ bool one_plan_serves(const Output& y, const Output& offset) {
   return lowered.pins.empty() && !lowered.cut;
 }
 
+TEST(Slicing, AGradientAloneStillChecksAFedOffset) {
+  const Graph g;
+  const Output x = constant(g, ramp({4})), t = placeholder(g, DType::kInt32, {});
+  const Output dx = gradient(slice(x, {t}, {1}), x);
+  expect_invalid([&] { expect_value(dx, ramp({4}), {{t, -2}}); }, {"cannot begin at -2"});
+  expect_invalid([&] { expect_value(dx, ramp({4}), {{t, 4}}); }, {"has size 0 along axis 0"});
+}
+
 TEST(Slicing, APlanDoesNotDependOnAnOffsetAtAnyOrder) {
   const Graph g;
   const Output x = constant(g, ramp({4, 2})), t = placeholder(g, DType::kInt32, {});

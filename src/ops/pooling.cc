@@ -1,5 +1,6 @@
 // Max and average pooling, and the ops of their gradients.
 #include <algorithm>
+#include <utility>
 
 #include "ops/op.h"
 #include "ops/windows.h"
@@ -29,10 +30,22 @@ struct Pooling {
     }
   }
 
+  // Without the taps that fall on padding at every position, so that a huge window costs no more.
+  ir::Window trimmed_window() const {
+    ir::Window window = sliding.window(x, size);
+    for (int axis = 0; axis < 2 && x.elements() > 0; ++axis) {
+      const int64_t reached =
+          std::min(window.padding[axis], (y[axis + 1] - 1) * window.stride[axis]);
+      const int64_t skipped = std::exchange(window.padding[axis], reached) - reached;
+      window.size[axis] = std::min(size[axis] - skipped, reached + x[axis + 1]);
+    }
+    return window;
+  }
+
   // Operands and result are NHWC.
   Value run(PoolMode mode, const std::vector<Value>& operands) const {
     const bool spreads = mode == PoolMode::kMaxSpread || mode == PoolMode::kSumSpread;
-    return pool({mode, sliding.window(x, size)}, operands, (spreads ? x : y).to_vector());
+    return pool({mode, trimmed_window()}, operands, (spreads ? x : y).to_vector());
   }
 
   // `values`, shaped like y, each divided by how many elements of the image its window holds.

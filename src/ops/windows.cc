@@ -4,6 +4,7 @@
 #include <array>
 #include <limits>
 
+#include "ops/sizes.h"
 #include "tensor/fail.h"
 
 namespace ebb::ops {
@@ -157,12 +158,7 @@ Shape given_shape(const Signature& op, int i, int least) {
   if (count >= 0 && count != 4 && count != least) {
     op.fail("{} must hold {}4 sizes.", input, least == 2 ? "2 or " : "");
   }
-  Dims dims;
-  for (const std::optional<int64_t> size : op.some_ints(i).value_or(SomeInts(4))) {
-    if (size && *size < 0) op.fail("{} holds the negative size {}.", input, *size);
-    dims.push_back(size.value_or(-1));
-  }
-  return dims;
+  return count < 0 ? unknown_sizes(4) : shape_from_input(op, i);
 }
 
 AttrDefs sliding_attr_defs(std::initializer_list<AttrDef> more) {

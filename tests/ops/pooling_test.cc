@@ -4,6 +4,7 @@
 
 #include "ebb/gradients.h"
 #include "ebb/ops/array.h"
+#include "ebb/ops/math.h"
 #include "ebb/ops/nn.h"
 #include "ops/rows.h"
 #include "ops/sliding_attrs.h"
@@ -129,6 +130,17 @@ TEST(Pooling, NaNWinsFromAnyTapOfAnyChannel) {
     expect_value(pooled, y.cast(dtype), {{images, x.cast(dtype)}});
     expect_value(gradient(pooled, images), dx.cast(dtype), {{images, x.cast(dtype)}});
   }
+}
+
+TEST(Pooling, AWindowMayBeFarLargerThanTheImage) {
+  const Graph g;
+  const Output x = placeholder(g, DType::kFloat64, {1, 2, 2, 1});
+  const PoolOptions huge{.window = INT32_MAX, .stride = 1, .padding = Padding::kSame};
+  const Output largest = max_pool2d(x, huge), mean = avg_pool2d(x, huge);
+  const Feeds feeds{{x, ramp(x.shape())}};
+  expect_value(largest, filled(x.shape(), 4), feeds);
+  expect_value(mean, filled(x.shape(), 2.5), feeds);
+  expect_value(gradient(largest + mean, x), floats(x.shape(), {1, 1, 1, 5}), feeds);
 }
 
 TEST(Pooling, TheStrideIsTheWindowUnlessGiven) {

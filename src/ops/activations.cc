@@ -168,6 +168,10 @@ constexpr OpDef kSigmoidGrad{
 Output tanh_backward(const Output& y, const Output& dy) { return emit(kTanhGrad, {y, dy}); }
 Output sigmoid_backward(const Output& y, const Output& dy) { return emit(kSigmoidGrad, {y, dy}); }
 
+// The gates of silu and gelu are exactly 0 long before this, but 0 times -infinity would be NaN.
+// As with relu, a NaN gets no gradient, so the branch that where() does not take has no effect.
+Output bounded_below(const Output& x) { return maximum(x, -1000); }
+
 }  // namespace
 
 OpDefs ops::activations() {
@@ -195,7 +199,9 @@ Output elu(const Output& x, double alpha) {
 
 Output silu(const Output& x) {
   const Transaction transaction(x);
-  return x * sigmoid(x);
+  expect_floats("silu", x);
+  const Output z = bounded_below(x);
+  return z * sigmoid(z);
 }
 
 // erfc and sigmoid keep the left tail, which 1 + erf and 1 + tanh would cancel away.
@@ -203,10 +209,11 @@ Output gelu(const Output& x, GeluOptions options) {
   using std::numbers::inv_sqrtpi, std::numbers::sqrt2;
   const Transaction transaction(x);
   expect_floats("gelu", x);
-  if (!options.approximate) return x * (0.5 * erfc(x * (-sqrt2 / 2)));
-  // (1 + tanh(u)) / 2 = sigmoid(2 u), where u = sqrt(2 / pi) (x + 0.044715 x^3).
+  const Output z = bounded_below(x);
+  if (!options.approximate) return z * (0.5 * erfc(z * (-sqrt2 / 2)));
+  // (1 + tanh(u)) / 2 = sigmoid(2 u), where u = sqrt(2 / pi) (z + 0.044715 z^3).
   constexpr double kLinear = 2 * sqrt2 * inv_sqrtpi, kCubic = kLinear * 0.044715;
-  return x * sigmoid(x * (kLinear + kCubic * square(x)));
+  return z * sigmoid(z * (kLinear + kCubic * square(z)));
 }
 
 }  // namespace ebb

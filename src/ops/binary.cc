@@ -123,10 +123,10 @@ constexpr OpDef kAtan2{
     .role = Role::kBroadcasting,
     .infer = like_both_inputs<Allow::kFloats>,
     .lower = as_map<Opcode::kAtan2>,
-    .gradient = [](const Operation& op,
-                   const Output& dz) -> Gradients {  // The slopes are x and -y over x^2 + y^2,
-                                                     // scaled here so that no square overflows.
-      const Output scale = stop_gradient(maximum(abs(op.input(0)), abs(op.input(1))));
+    .gradient = [](const Operation& op, const Output& dz) -> Gradients {
+      // The slopes are x and -y over x^2 + y^2, scaled here so that no square overflows.
+      const Output larger = maximum(abs(op.input(0)), abs(op.input(1)));
+      const Output scale = stop_gradient(where(is_inf(larger), 1, larger));
       const Output y = op.input(0) / scale, x = op.input(1) / scale;
       const Output share = xdivy(xdivy(dz, square(x) + square(y)), scale);
       return {chain(x, share), chain(-y, share)};

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "ops/axes.h"
-#include "ops/op.h"
+#include "ops/elementwise.h"
 #include "ops/sizes.h"
 
 namespace ebb {
@@ -68,7 +68,10 @@ Gradients extreme_gradient(const Operation& op, const Output& dy) {
   const Output x = op.input(0), axes = op.input(1);
   const Output is_extreme = cast(equal(x, aligned_with_input(op, op.output(0))), x.dtype());
   const Output ties = reduce_sum(is_extreme, axes, {.keep_dims = true});
-  return {ops::with_shape_of(is_extreme * (aligned_with_input(op, dy) / ties), x)};
+  const Output whole = aligned_with_input(op, dy);
+  // Nothing equals an extreme of NaN, but a zero gradient must stay zero.
+  const Output share = is_floating(x.dtype()) ? xdivy(whole, ties) : whole / ties;
+  return {ops::with_shape_of(is_extreme * share, x)};
 }
 
 // For each element, the product of the others along `axis`. Nothing is divided, so zeros are safe.
@@ -183,7 +186,7 @@ Output over_all_axes(Output (*reduction)(const Output&, const Input&, ReduceOpti
 
 // The axes of a function that is made of several reductions of floats.
 Output statistic_axes(std::string_view function, const Output& x, const Input& axes) {
-  if (!is_floating(x.dtype())) fail("{}: {} must be float32 or float64.", function, x);
+  ops::expect_floats(function, x);
   return resolve(x.graph(), function, as_indices(axes));
 }
 

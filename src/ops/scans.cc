@@ -16,16 +16,18 @@ Value matrix_rows(Value x, int64_t begin, int64_t end) {
 Value stack_rows(Value top, Value bottom) { return ir::concat({top, bottom}, top.rank() - 2); }
 Value upside_down(Value x) { return reverse(x, x.rank() - 2); }
 
-// Takes log2(n) passes: after each, s[i] includes twice as many of the terms before it.
-Value run_recurrence(Value a, Value s) {
+// Takes log2(n) passes: after each, s[i] includes twice as many of the terms before it. A run
+// of factors can overflow where s does not, so they are float64, and nothing is carried from a 0.
+Value run_recurrence(Value factors, Value terms) {
+  Value a = cast(factors, DType::kFloat64), s = cast(terms, DType::kFloat64);
   const int64_t n = s.dim(-2);
   for (int64_t reach = 1; reach < n; reach *= 2) {
     const Value factor = matrix_rows(a, reach, n);
-    const Value carried = factor * matrix_rows(s, 0, n - reach);
+    const Value carried = map(ir::Opcode::kMulNoNan, {factor, matrix_rows(s, 0, n - reach)});
     s = stack_rows(matrix_rows(s, 0, reach), matrix_rows(s, reach, n) + carried);
     a = stack_rows(matrix_rows(a, 0, reach), factor * matrix_rows(a, 0, n - reach));
   }
-  return s;
+  return cast(s, terms.dtype());
 }
 
 // Each matrix moved down by one row, with zeros on top.

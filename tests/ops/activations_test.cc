@@ -17,7 +17,7 @@ Rows activation_rows() {
   const RowBuilder exact = [](const Outputs& in) { return gelu(in[0]); };
   const RowBuilder rough = [](const Outputs& in) { return gelu(in[0], {.approximate = true}); };
   const RowBuilder swish = [](const Outputs& in) { return silu(in[0]); };
-  return {
+  Rows rows = {
       {"Relu", "floats", {floats({-1, 2})}, {floats({0, 2})}},
       {"Relu", "flat at 0", {zero}, {zero}, {.gradient = {zero}}},
       {"Relu", "integers", {ints({-1, 2})}, {ints({0, 2})}},
@@ -100,6 +100,14 @@ Rows activation_rows() {
        {.gradient = {floats({0, 1})}, .build = rough}},
       {"gelu", "of integers", {ints(1)}, {}, {.build = exact, .error = "gelu"}},
   };
+  for (const auto& [name, build] : {std::pair{"silu", swish}, {"gelu", exact}, {"gelu", rough}}) {
+    rows.push_back({name,
+                    "vanishes on the left",
+                    {floats({-kInf, -1e30, kNan})},
+                    {floats({0, 0, kNan})},
+                    {.gradient = {filled({3}, 0)}, .build = build}});
+  }
+  return rows;
 }
 const RowTable kActivationTable(activation_rows);
 

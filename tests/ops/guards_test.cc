@@ -78,11 +78,18 @@ TEST(Guards, HoldToThirdOrder) {
 
 TEST(Guards, HoldThroughSaturatingActivations) {
   for (const OfOneOutput f : {OfOneOutput{tanh}, OfOneOutput{sigmoid}, OfOneOutput{softplus},
-                              OfOneOutput{relu}, OfOneOutput{selu}}) {
+                              OfOneOutput{relu}, OfOneOutput{selu}, OfOneOutput{silu}}) {
     const Graph graph;
     const Output x = placeholder(graph, DType::kFloat64);
     expect_value(gradient(where(x > 0, f(sqrt(x)), x), x), floats({1, 1}), {{x, floats({-4, 0})}});
   }
+}
+
+TEST(Guards, HoldThroughAnExtremeOfNan) {
+  const Graph graph;
+  const Output x = placeholder(graph, DType::kFloat64);
+  const Output y = where(reduce_min(x) > 0, reduce_max(sqrt(x)), reduce_sum(x));
+  expect_value(gradient(y, x), floats({1, 1}), {{x, floats({-4, 4})}});
 }
 
 TEST(Guards, StayLinearInTheIncomingGradient) {

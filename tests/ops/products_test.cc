@@ -104,17 +104,6 @@ TEST(Products, ChooseTheOpByRankAndInferWhatIsKnown) {
   expect_value(matmul({{1, 2}}, constant(g, ramp({2, 1}))), floats({1, 1}, {5}));
 }
 
-TEST(Products, AnEmptyBatchGivesZeroGradientsEvenThroughItsNaNMean) {
-  const Graph g;
-  const Output x = placeholder(g, DType::kFloat64, {-1, 3});
-  const Output w = constant(g, ramp({3, 2})), b = constant(g, ramp({2}));
-  const Output mean = reduce_mean(matmul(x, w) + b);
-  const Feeds feeds{{x, ramp({0, 3})}};
-  expect_value(mean, floats(kNan), feeds);
-  expect_value(gradient(mean, w), filled({3, 2}, 0), feeds);
-  expect_value(gradient(mean, b), filled({2}, 0), feeds);
-}
-
 TEST(Products, AMatrixSharedByABatchGetsItsGradientFromOneProduct) {
   const Graph g;
   const Output x = placeholder(g, DType::kFloat32, {-1, 7, 3});

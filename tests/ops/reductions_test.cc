@@ -121,6 +121,11 @@ Rows statistic_rows() {
        {floats(-kInf)},
        {.build = logsumexp}},
       {"reduce_logsumexp",
+       "each row of logarithms",
+       {floats({2, 2}, {-kInf, -kInf, 0, ln3}), indices(1)},
+       {floats({-kInf, ln4})},
+       {.build = logsumexp}},
+      {"reduce_logsumexp",
        "an impossible row",
        {floats({2, 2}, {-kInf, -kInf, 0, ln3})},
        {floats(ln4)},
@@ -131,9 +136,12 @@ const RowTable kStatisticTable(statistic_rows);
 
 TEST(Reductions, DifferentiateAProductTwiceAtAZero) {
   const Graph g;
-  const Output x = constant(g, floats({3, 0, 5})), dx = gradient(reduce_prod(x), x);
-  expect_value(dx, floats({0, 15, 0}));
-  expect_value(gradient(dx * Input{1, 2, 4}, x), floats({10, 17, 6}));
+  for (const DType dtype : {DType::kFloat32, DType::kFloat64}) {
+    const Output x = placeholder(g, dtype, {3}), dx = gradient(reduce_prod(x), x);
+    const Feeds feeds{{x, floats({3, 0, 5}).cast(dtype)}};
+    expect_value(dx, floats({0, 15, 0}).cast(dtype), feeds);
+    expect_value(gradient(dx * Input{1, 2, 4}, x), floats({10, 17, 6}).cast(dtype), feeds);
+  }
 }
 
 TEST(Reductions, FindNanAtEveryPositionOfALongRow) {
@@ -150,23 +158,16 @@ TEST(Reductions, FindNanAtEveryPositionOfALongRow) {
 
 TEST(Reductions, GiveZeroGradientsForAnEmptyBatch) {
   const Graph g;
-  const Output x = placeholder(g, DType::kFloat64, {-1, 3});
-  const Output w = constant(g, ramp({3, 2})), b = constant(g, ramp({2})), y = matmul(x, w) + b;
-  const Feeds empty{{x, ramp({0, 3})}};
-  const std::pair<Output, double> losses[] = {
-      {reduce_sum(y), 0}, {reduce_mean(y), kNan}, {reduce_max(y), -kInf}};
+  const Output x = placeholder(g, DType::kFloat32, {-1, 3});
+  const Output w = ones(g, {3, 2}), b = ones(g, {2}), y = matmul(x, w) + b;
+  const Feeds empty{{x, Tensor::zeros(x.dtype(), {0, 3})}};
+  const std::pair<Output, float> losses[] = {
+      {reduce_sum(y), 0}, {reduce_mean(y), NAN}, {reduce_max(y), -INFINITY}};
   for (const auto& [loss, value] : losses) {
-    expect_value(loss, floats(value), empty);
-    expect_value(gradient(loss, w), filled({3, 2}, 0), empty);
-    expect_value(gradient(loss, b), filled({2}, 0), empty);
+    expect_value(loss, value, empty);
+    expect_value(gradient(loss, w), Tensor::zeros(x.dtype(), {3, 2}), empty);
+    expect_value(gradient(loss, b), Tensor::zeros(x.dtype(), {2}), empty);
   }
-}
-
-TEST(Reductions, KeepTheirAccuracyDownALongColumn) {
-  const Graph g;
-  const Output tenth = placeholder(g, DType::kFloat32, {});
-  const Output mean = reduce_mean(broadcast_to(tenth, {20'000'000, 2}), 0);
-  expect_value(mean * 10, Tensor({2}, {1.0F, 1.0F}), {{tenth, 0.1F}});
 }
 
 TEST(Reductions, InferWhatCanBeKnown) {

@@ -71,6 +71,16 @@ TEST(Scans, DifferentiateAProductOfZerosFourTimes) {
   expect_value(y, floats(1), {{x, filled({4}, 0)}});
 }
 
+TEST(Scans, DifferentiateAProductWhoseMiddleFactorsWouldOverflow) {
+  const Graph g;
+  const Output x = placeholder(g, DType::kFloat32, {4}), y = cumprod(x, 0);
+  expect_value(gradient(y[3], x) * x, Tensor({4}, {1.0F, 1.0F, 1.0F, 1.0F}),
+               {{x, Tensor({4}, {1e-25F, 1e25F, 1e25F, 1e-25F})}});
+  const Output wide = placeholder(g, DType::kFloat64, {4});
+  expect_value(gradient(cumprod(wide, 0)[1], wide), floats({1e200, 0, 0, 0}),
+               {{wide, floats({0, 1e200, 1e200, 1})}});
+}
+
 TEST(Scans, DifferentiateALongProduct) {
   const Graph g;
   const Output x = placeholder(g, DType::kFloat64, {-1});

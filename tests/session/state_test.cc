@@ -70,6 +70,27 @@ TEST_P(State, AssignmentsApplyInTheOrderTheyWereAdded) {
   EXPECT_EQ(get(v), Doubles{12});
 }
 
+TEST_P(State, AVariableIsItsValueAtTheStartOfTheRun) {
+  const Variable v = variable(g, "v", 1.0F);
+  const Output bump = v.assign_add(1);
+  session.initialize();
+  const std::vector<Tensor> first = session.run({v, bump});
+  EXPECT_EQ(get(bump), Doubles{3});
+  EXPECT_EQ(first[0].item<float>(), 1);
+  EXPECT_EQ(first[1].item<float>(), 2);
+}
+
+TEST_P(State, TwoVariablesSwapEveryTime) {
+  const Variable a = variable(g, "a", 1.0F), b = variable(g, "b", 2.0F);
+  const Operation swap = group_ops({a.assign(b).op(), b.assign(a).op()});
+  const Output both = stack({a, b});
+  session.initialize();
+  for (int i = 0; i < 200; ++i) {
+    session.run(swap);
+    ASSERT_EQ(get(both), (i % 2 == 0 ? Doubles{2, 1} : Doubles{1, 2}));
+  }
+}
+
 TEST_P(State, AFedVariableIsStillAssignedFromItsOwnValue) {
   const Variable v = variable(g, "v", 1.0);
   session.initialize();

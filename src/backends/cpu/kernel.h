@@ -44,6 +44,8 @@ struct Frame {
   std::byte* scratch_of(int worker) const { return workers + worker * worker_stride; }
 };
 
+class Streams;
+
 class Kernel {
  public:
   virtual ~Kernel() = default;
@@ -79,6 +81,9 @@ class Epilogue {
 
   virtual ~Epilogue() = default;
   virtual Scratch scratch(int64_t parts) const = 0;
+  /// Adds the memory that running on the elements [begin, end) will read or write.
+  virtual void list_memory(const Frame& /*frame*/, int64_t /*begin*/, int64_t /*end*/,
+                           Streams& /*streams*/) const {}
   /// `shared` and `own` are aligned scratch of the sizes above, set aside by the caller.
   virtual void run(const Frame& frame, const Part& part, std::byte* shared,
                    std::byte* own) const = 0;

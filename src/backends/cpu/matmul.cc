@@ -101,6 +101,9 @@ class ProductKernel : public Kernel {
     // However few the rows, b has to be read, which takes as long as multiplying several by it.
     const int64_t rows = product_.items * std::max<int64_t>(product_.layout.m, 4);
     threaded_ = rows >= ceil_div(kLeastThreadedProduct, row_cost_);
+    // What is smaller has probably stayed in cache.
+    constexpr int64_t kLeastFetchedBytes = 96 << 10;
+    fetches_ = rows * product_.layout.n * kBytes >= kLeastFetchedBytes;
   }
 
   /// The rows of a part: few enough to stay in cache and to give every thread some, out of `rows`.
@@ -130,11 +133,20 @@ class ProductKernel : public Kernel {
                    frame.scratch_of(worker));
   }
 
+  /// Lists what the epilogue of some rows will touch. Null if there is nothing worth fetching.
+  Streams* list_epilogue(const Frame& frame, int64_t first_row, int64_t rows,
+                         Streams& streams) const {
+    if (!fetches_ || !epilogue_) return nullptr;
+    const int64_t n = product_.layout.n;
+    epilogue_->list_memory(frame, first_row * n, (first_row + rows) * n, streams);
+    return &streams;
+  }
+
   BatchedProduct product_;
   Multiplier<T> multiplier_;
   std::unique_ptr<Epilogue> epilogue_;
   int64_t row_cost_ = 0, parts_ = 0;
-  bool threaded_ = false;
+  bool threaded_ = false, fetches_ = false;
   Scratch reserved_;
 };
 
@@ -186,8 +198,10 @@ class ProductByRows final : public ProductKernel<T> {
       const int64_t row = first + done - item * layout.m;
       const int64_t count = std::min(layout.m - row, rows - done);
       const auto [a, b] = product_.template operands<T>(frame, item);
+      Streams streams;
       multiplier_.run({a + row * layout.a_row, b, c + done * layout.n, count, layout.n, layout.k,
-                       std::min(part_rows_, layout.m - row - count)},
+                       std::min(part_rows_, layout.m - row - count),
+                       this->list_epilogue(frame, first + done, count, streams)},
                       reinterpret_cast<T*>(scratch + packed_at_),
                       std::exchange(packed_b(frame, worker), b) == b);
       done += count;
@@ -230,7 +244,7 @@ class ProductByBands final : public ProductKernel<T> {
       for (int64_t row = 0; row < layout.m; row += band_rows_) {
         const int64_t first = item * layout.m + row, rows = std::min(band_rows_, layout.m - row);
         T* c = product_.result ? frame.at<T>(*product_.result) + first * layout.n : own_band;
-        multiply_band(frame, a + row * layout.a_row, b, c, rows);
+        multiply_band(frame, a + row * layout.a_row, b, c, first, rows);
         if (!epilogue_) continue;
         const int64_t parts = ceil_div(rows, part_rows_);
         run_tasks(frame.pool, threaded_, parts, [&](int64_t part, int worker) {
@@ -284,26 +298,33 @@ class ProductByBands final : public ProductKernel<T> {
     return best;
   }
 
-  void multiply_band(const Frame& frame, const T* a, const T* b, T* c, int64_t rows) const {
+  void multiply_band(const Frame& frame, const T* a, const T* b, T* c, int64_t first,
+                     int64_t rows) const {
     const ProductLayout& layout = product_.layout;
     const int64_t threads = threaded_ ? frame.pool.threads() : 1;
     const bool enough_slices = sum_.at_once() >= 4 * threads;
     const Cell cell = choose_cell(rows, enough_slices ? 1 : threads);
     const int64_t across = ceil_div(layout.n, cell.columns);
+    const int64_t cells = ceil_div(rows, cell.rows) * across;
     const auto multiply_cell = [&](int64_t slice, int64_t index, T* partial, int worker) {
       const int64_t i = index / across * cell.rows, j = index % across * cell.columns;
       const int64_t k = slice * slice_depth_;
-      multiplier_.run({.a = a + i * layout.a_row + k * layout.a_step,
-                       .b = b + k * layout.b_step + j * layout.b_column,
-                       .c = partial + i * layout.n + j,
-                       .rows = std::min(cell.rows, rows - i),
-                       .columns = std::min(cell.columns, layout.n - j),
-                       .depth = std::min(slice_depth_, layout.k - k)},
-                      reinterpret_cast<T*>(frame.scratch_of(worker) + reserved_.per_worker),
-                      /*packed=*/false);
+      // Each cell fetches for a share of the rows, though any thread may run their epilogue.
+      const int64_t top = rows * index / cells, share = rows * (index + 1) / cells - top;
+      Streams streams;
+      multiplier_.run(
+          {.a = a + i * layout.a_row + k * layout.a_step,
+           .b = b + k * layout.b_step + j * layout.b_column,
+           .c = partial + i * layout.n + j,
+           .rows = std::min(cell.rows, rows - i),
+           .columns = std::min(cell.columns, layout.n - j),
+           .depth = std::min(slice_depth_, layout.k - k),
+           .streams =
+               slice == 0 ? this->list_epilogue(frame, first + top, share, streams) : nullptr},
+          reinterpret_cast<T*>(frame.scratch_of(worker) + reserved_.per_worker),
+          /*packed=*/false);
     };
-    sum_.run(frame.pool, frame.shared + reserved_.shared, ceil_div(rows, cell.rows) * across, c,
-             rows * layout.n, multiply_cell);
+    sum_.run(frame.pool, frame.shared + reserved_.shared, cells, c, rows * layout.n, multiply_cell);
   }
 
   int64_t slice_depth_, band_rows_, part_rows_;

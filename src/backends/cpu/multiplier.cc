@@ -158,13 +158,18 @@ inline void Multiplier<T>::multiply_panel(const Block& block, Corner at, T* slot
       .steps = {steps, static_cast<size_t>(by_dots_ ? 1 : depth)},
       .width = width,
       .accumulate = at.k > 0,
-      .ahead = ahead};
+      .ahead = ahead,
+      .streams = block.streams};
   if (by_dots_) return loops_.dot(panel, depth);
   loops_.multiply(panel);
 }
 
 template <class T>
 void Multiplier<T>::run(const Block& block, T* scratch, bool packed) const {
+  if (block.streams != nullptr) {
+    const int64_t multiply_adds = block.rows * block.depth * ceil_div(block.columns, loops_.lanes);
+    block.streams->spread_over(multiply_adds / kMultiplyAddsPerTurn);
+  }
   if (one_panel_) return multiply_panel(block, {0, 0, 0}, scratch, packed, nullptr);
   const int64_t slot_size = keep_packed_ && packs(layout_.n) ? depth_block_ * panel_width_ : 0;
   T* slot = scratch;

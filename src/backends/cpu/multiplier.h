@@ -37,7 +37,8 @@ class Multiplier {
     const T* b;
     T* c;
     int64_t rows, columns, depth;
-    int64_t rows_after = 0;  ///< How many of the rows below are likely to come next.
+    int64_t rows_after = 0;      ///< How many of the rows below are likely to come next.
+    Streams* streams = nullptr;  ///< To be fetched meanwhile.
   };
 
   /// With `keep_packed`, the scratch has room for all of b, and every block must use all of b.

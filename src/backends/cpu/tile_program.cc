@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/streams.h"
 #include "tensor/elements.h"
 #include "tensor/memory.h"
 
@@ -132,6 +133,21 @@ class FusedKernel final : public Kernel {
 TileProgram::TileProgram(Code code) : code_(std::move(code)) {
   for (const Total& total : code_.totals) totals_ += total.count;
   totals_stride_ = round_up(totals_ * int64_t{sizeof(double)}, kAlignment);
+  for (const Instruction& step : code_.body) {
+    for (const Ref& ref : {step.in[0], step.in[1], step.in[2], step.out}) {
+      if (ref.cursor < kElements || ref.cursor >= kRows) continue;
+      if (std::find(streamed_.begin(), streamed_.end(), ref) == streamed_.end())
+        streamed_.push_back(ref);
+    }
+  }
+}
+
+void TileProgram::list_memory(const Frame& frame, int64_t begin, int64_t end,
+                              Streams& streams) const {
+  for (const Ref& ref : streamed_) {
+    const int log = ref.cursor - kElements;
+    streams.add(frame.at({ref.buffer, ref.offset + (begin << log)}), (end - begin) << log);
+  }
 }
 
 Scratch TileProgram::scratch(int64_t parts) const {

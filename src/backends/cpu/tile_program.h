@@ -73,11 +73,13 @@ class TileProgram final : public Epilogue {
 
   const Code& code() const { return code_; }
   Scratch scratch(int64_t parts) const override;
+  void list_memory(const Frame& frame, int64_t begin, int64_t end, Streams& streams) const override;
   void run(const Frame& frame, const Part& part, std::byte* shared, std::byte* own) const override;
   void finish(const Frame& frame, int64_t parts, std::byte* shared) const override;
 
  private:
   Code code_;
+  std::vector<Ref> streamed_;  // The dense values in memory that it reads or writes.
   int64_t totals_ = 0;         // Of one part.
   int64_t totals_stride_ = 0;  // In bytes: whole cache lines, so that threads share none.
 };

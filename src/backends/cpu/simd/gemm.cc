@@ -69,7 +69,13 @@ HWY_INLINE void multiply_tile(const Panel<T>& panel, const Offsets* rows) {
   for (const Offsets *step = panel.steps.data(), *const end = step + panel.steps.size();
        step != end;) {
     const Offsets* pause = end;
-    if (kRows == kTileRows && panel.ahead != nullptr && !panel.ahead->empty()) {
+    const bool looks_ahead = kRows == kTileRows && panel.ahead != nullptr && !panel.ahead->empty();
+    if (kRows == kTileRows && panel.streams != nullptr && !panel.streams->empty()) {
+      constexpr int kSteps = kMultiplyAddsPerTurn / (kTileRows * kVectors);
+      panel.streams->fetch();
+      if (looks_ahead) panel.ahead->fetch(kLinesPerFetch / 4);
+      pause = step + std::min<int64_t>(end - step, kSteps);
+    } else if (looks_ahead) {
       panel.ahead->fetch(kLinesPerFetch);
       pause = step + std::min<int64_t>(end - step, kStepsPerFetch);
     }

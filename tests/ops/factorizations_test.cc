@@ -69,6 +69,9 @@ Rows solve_rows() {
       {"MatrixInverse", "a batch", {floats({2, 1, 1}, {2, -4})}, {floats({2, 1, 1}, {0.5, -0.25})}},
       {"MatrixInverse", "an empty batch", {ramp({0, 2, 2})}, {ramp({0, 2, 2})}},
       {"MatrixInverse", "singular", {singular}, {}, {.error = "singular"}},
+      {"MatrixInverse", "singular but for rounding", {ramp({3, 3})}, {}, {.error = "singular"}},
+      {"MatrixInverse", "badly scaled, but regular", {floats({2, 2}, {1, 1e-20, 1, 2e-20})},
+       {floats({2, 2}, {2, -1, -1e20, 1e20})}, {.values_only = true}},
       {"MatrixInverse", "a vector", {ramp({2})}, {}, {.error = "rank 2 or more"}},
   };
 }

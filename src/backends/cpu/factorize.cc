@@ -145,7 +145,8 @@ Outcome factorize(ir::Factorize::Mode mode, MatrixView both) {
     a(0, 0) = static_cast<double>(product);
     return std::nullopt;
   }
-  if (const Outcome bad = zero_on_diagonal(a)) return bad;
+  if (const Outcome bad = mode == Mode::kSolve ? ir::vanished_pivot(a) : zero_on_diagonal(a))
+    return bad;
   solve_lower(a, mode == Mode::kSolve ? Diagonal::kOnes : Diagonal::kStored, b);
   if (mode == Mode::kSolve) solve_upper(a, b);
   return std::nullopt;

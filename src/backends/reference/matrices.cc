@@ -79,7 +79,7 @@ Tensor value_of(const ir::Factorize& factorize, const ir::Node& node, Operands o
     }
     const Eigen::PartialPivLU<Matrix> lu(a);
     if (factorize.mode == Mode::kDeterminant) return Matrix::Constant(1, 1, determinant(lu));
-    expect_nonzero_diagonal(lu.matrixLU(), node, i);
+    if (const auto bad = ir::vanished_pivot(lu.matrixLU())) ir::fail_pivot(node, i, *bad);
     return lu.solve(matrix_at(operands[1], i));
   });
 }

@@ -27,6 +27,9 @@ class Executable {
   /// The most memory that a run works in, apart from its inputs and results.
   virtual int64_t working_bytes() const = 0;
 
+  /// Of the constants that the back end has computed and keeps.
+  virtual int64_t constant_bytes() const { return 0; }
+
   /// Inputs and results are dense, and aligned only to their elements. Writes every result and
   /// assigned Input, or throws ir::Failure having changed no Input.
   virtual void run(std::byte* const* buffers) const = 0;

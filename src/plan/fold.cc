@@ -1,11 +1,10 @@
 // Constant folding.
+#include "plan/planner.h"
 #include "plan/rewrite.h"
 
 namespace ebb::plan {
 namespace {
 
-// Anything larger is as quick to compute in a fused kernel as to read, and would bloat the plan.
-constexpr int64_t kMostFoldedElements = 16384;
 // Folded values that turn out to be intermediate are freed only at the end of the sweep.
 constexpr int64_t kFoldingBudget = int64_t{64} << 20;
 constexpr int64_t kNegligibleBytes = 256;

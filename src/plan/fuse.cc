@@ -155,7 +155,7 @@ class Fuser {
   }
 
   void try_merge(ir::Id first, ir::Id second) {
-    if (first == second) return;
+    if (first == second || fusion_of(program_[second]) == Fusion::kNone) return;
     if (groups_[first].nodes.size() + groups_[second].nodes.size() > kMostFusedNodes) return;
     std::optional<Group> both = common_space(first, second);
     if (!both || !dag_.merge(first, second)) return;

@@ -13,6 +13,9 @@ namespace ebb::plan {
 /// The longest row that a fused group works on whole.
 inline constexpr int64_t kLongestFusedRow = 4096;
 
+/// Anything larger is as quick to compute in a fused kernel as to read, and would bloat the plan.
+inline constexpr int64_t kMostFoldedElements = 16384;
+
 /// How a node can take part in a fused group.
 enum class Fusion : uint8_t {
   kNone,  ///< It has a kernel to itself, or needs none.

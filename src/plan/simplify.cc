@@ -139,10 +139,32 @@ Simpler simplify_map(ir::Builder& builder, ir::Node& node) {
   }
 }
 
+// Two Scatters in a row become one, which can then work in place on a variable, where the first
+// would have had to copy it.
+Simpler join_scatters(ir::Builder& builder, const ir::Node& second) {
+  const ir::Node first = builder.program[second.operands[0]];
+  if (!(first.primitive == second.primitive)) return std::nullopt;
+  const ir::Axis axis = second.as<ir::Scatter>()->axis;
+  const auto value = [&](const ir::Node& node, int i) { return Value{&builder, node.operands[i]}; };
+  if (4 * (value(first, 1).size() + value(second, 1).size()) > axis.size) return std::nullopt;
+  std::vector<Value> indices, updates;
+  for (const ir::Node* node : {&first, &second}) {
+    const int64_t count = value(*node, 1).size();
+    indices.push_back(cast(reshape(value(*node, 1), {count}), DType::kInt64));
+    updates.push_back(reshape(value(*node, 2), {axis.outer, count, axis.inner}));
+  }
+  const Value all_indices = concat(indices, 0), all_updates = concat(updates, 1);
+  return builder.add(second.primitive, {value(first, 0), all_indices, all_updates}, second.dtype,
+                     second.dims);
+}
+
 }  // namespace
 
 std::optional<Value> simplify(ir::Builder& builder, ir::Node& node) {
   if (node.is<ir::Map>()) return simplify_map(builder, node);
+  if (node.is<ir::Scatter>() && builder.program[node.operands[0]].is<ir::Scatter>()) {
+    return join_scatters(builder, node);
+  }
   if (node.is<ir::MatMul>() && builder.program[node.operands[0]].dims.back() == 1) {
     // An outer product is elementwise, and so fuses. A zero in it may change sign.
     return Value{&builder, node.operands[0]} * Value{&builder, node.operands[1]};

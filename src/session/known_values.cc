@@ -16,6 +16,12 @@ std::optional<Tensor> KnownValues::from_feeds(ir::Id id) {
   return evaluate(id);
 }
 
+void KnownValues::run_checks() {
+  for (ir::Id id = 0; id < program_.size(); ++id) {
+    if (program_[id].is<ir::Check>() && source(id) != Source::kData) evaluate(id);
+  }
+}
+
 std::optional<int> KnownValues::feed_of(ir::Id id) const {
   const auto* input = program_[id].as<ir::Input>();
   if (input == nullptr || input->index >= static_cast<int>(feeds_.size())) return std::nullopt;

@@ -26,6 +26,9 @@ class KnownValues {
   /// Also if it is a feed, or shape arithmetic on small feeds, which are then pinned.
   std::optional<Tensor> from_feeds(ir::Id id);
 
+  /// Throws the Failure of the first Check so far that these values fail, if any.
+  void run_checks();
+
   const std::vector<Pin>& pins() const { return pins_; }
 
  private:

@@ -98,6 +98,7 @@ class StageLowering final : public Lowering {
       } catch (const Blocked& blocked) {
         cut(blocked.measurement);
       } catch (const Error& error) {
+        known_.run_checks();  // A wrong shape may only be the consequence of a wrong index.
         if (std::string_view(error.what()).starts_with(node_->label())) throw;
         fail(error.code(), "{}: {}", node_->label(), error.what());
       }

@@ -75,6 +75,7 @@ Plan::Plan(std::shared_ptr<const Stage> stage, std::span<const Tensor> feeds,
 
   estimated_bytes_ = (program.size() + 1) * kBytesPerNode;
   executable_ = backend.compile(std::move(lowered.program));
+  estimated_bytes_ += executable_->constant_bytes();
   arena_bytes_ = executable_->arena_bytes();
   expect_room(bytes + static_cast<double>(executable_->working_bytes()));
   bind_cells(lowered.cells, read, written, cells);

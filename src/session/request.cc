@@ -10,7 +10,6 @@
 #include "tensor/fail.h"
 
 namespace ebb {
-namespace {
 
 // Visits nodes from the newest to the oldest. Since a node is older than its users, each comes up
 // once, after all of them, with no need for a set of those seen.
@@ -40,8 +39,6 @@ class NewestFirst {
   std::priority_queue<Request::Step, std::vector<Request::Step>, Older> heap_;
   std::unordered_set<const Context*> scopes_;
 };
-
-}  // namespace
 
 // The assignments that a read depends on. Reads with the same controls share one walk, which goes
 // back only as far as they need.

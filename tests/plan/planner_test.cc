@@ -115,6 +115,33 @@ TEST_F(Planner, NeverWritesOverWhatItReadsOutOfStep) {
   EXPECT_EQ(schedule().commits.size(), 1);
 }
 
+TEST_F(Planner, JoinsScattersSoThatTheyStayInPlace) {
+  const Value table = input({100, 4}), rows = input({2, 4});
+  const Value a = cast(input({2}), DType::kInt64), b = cast(input({2}), DType::kInt32);
+  assign(table, scatter_add(scatter_add(table, a, rows), b, rows));
+  EXPECT_TRUE(kernels({}).ends_with("copy | scatter"));
+  EXPECT_LT(schedule().arena_bytes, 100 * 4 * 4);
+}
+
+TEST_F(Planner, JoinsShallowProductsAndAccumulatesDeepOnes) {
+  const auto sum_of_three = [&](int64_t depth) {
+    const auto term = [&] {
+      return matmul(transpose_matrices(input({depth, 32})), input({depth, 32}));
+    };
+    const Value first = term(), two = first + term();
+    return two + term();
+  };
+  EXPECT_EQ(kernels({sum_of_three(4)}), "copy | copy | matmul");
+  EXPECT_EQ(kernels({sum_of_three(64)}), "matmul | matmul add | matmul add");
+  EXPECT_EQ(schedule().arena_bytes, 32 * 32 * 4);
+}
+
+TEST_F(Planner, LaysOutASharedTransposedWeightOnce) {
+  const Value w = transpose_matrices(input({8, 8}));
+  EXPECT_EQ(kernels({matmul(matmul(matmul(input({2, 8}), w), w), w)}),
+            "identity | matmul | matmul | matmul");
+}
+
 TEST(Dag, RefusesAMergeThatWouldCloseACycle) {
   Dag dag(3);
   dag.add_edge(0, 1);

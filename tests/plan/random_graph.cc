@@ -152,7 +152,12 @@ class GraphMaker {
 
   Output product(const Output& x) {
     const int64_t inner = x.shape()[1];
-    const Output y = matmul(x, like(inner, size()));
+    Output y = matmul(x, like(inner, size()));
+    for (int64_t more = below(8) - 5; more > 0; --more) {
+      const Output a = like(x.shape()[0], sizes_[2]);
+      y = y + matmul(a, like(sizes_[2], y.shape()[1])) / 8;
+      y = y + matmul(tanh(a) / 8, like(sizes_[2], y.shape()[1]));
+    }
     return below(2) == 0 ? y / inner : tanh(y / inner + partner(y));
   }
 
@@ -180,6 +185,7 @@ class GraphMaker {
       default: {
         const int64_t count = size();
         const Output ids = indices(count, rows);
+        if (below(2) == 0) result_.fetches.emplace_back(v.scatter_add(indices(1, rows), 0.25).op());
         return v.scatter_add(ids, like(count, columns) / count);
       }
     }

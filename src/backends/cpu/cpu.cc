@@ -74,6 +74,16 @@ class CpuExecutable final : public plan::Executable {
   }
   int64_t working_bytes() const override { return arena_bytes(); }
 
+  // Larger ones can only be the graph's own.
+  int64_t constant_bytes() const override {
+    int64_t bytes = 0;
+    for (const ir::Node& node : schedule_.program.nodes) {
+      if (node.is<ir::Constant>() && node.size() <= plan::kMostFoldedElements)
+        bytes += node.bytes();
+    }
+    return bytes;
+  }
+
   void run(std::byte* const* buffers) const override {
     std::byte* shared = buffers[plan::kArena] + schedule_.arena_bytes;
     const Frame frame{buffers, pool_, shared, shared + scratch_.shared, scratch_.per_worker};

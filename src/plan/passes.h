@@ -10,6 +10,20 @@ namespace ebb::plan {
 /// Makes a sum of several matrix products with short inner axes one product.
 void join_products(ir::Program& program);
 
+/// Which products are worth computing in blocks, and how large those are. Below these sizes, and
+/// for the activations of an ordinary layer, keeping a product is quicker than computing it again.
+struct BlockLimits {
+  int64_t least_bytes = int64_t{2} << 20;
+  int64_t least_columns = 256;
+  int64_t growth = 4;  ///< The least size of a product, over that of its operands together.
+  int64_t block_bytes = int64_t{512} << 10;
+  int64_t least_rows = 64;
+};
+
+/// Computes a product that is far larger than its operands, and what follows from it row by row,
+/// one block of rows at a time, unless something needs one of those values whole.
+void block_products(ir::Program& program, const BlockLimits& limits = {});
+
 /// Makes `a * b + c` one kMulAdd where nothing else uses the product.
 void contract(ir::Program& program);
 

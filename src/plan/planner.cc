@@ -8,6 +8,7 @@ namespace ebb::plan {
 Schedule make_schedule(ir::Program program, Evaluator evaluate) {
   Schedule schedule{.program = rewrite(std::move(program), evaluate)};
   join_products(schedule.program);
+  block_products(schedule.program);
   contract(schedule.program);
   materialize(schedule.program);
   schedule.kernels = fuse(schedule.program);

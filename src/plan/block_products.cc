@@ -1,0 +1,255 @@
+// Unrolls each sweep (see sweeps.h) into the primitives of one block after another, so that the
+// blocks share their memory. A later sweep, such as the backward pass, computes the wide values
+// again, but keeps what was found for each row.
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "plan/rewrite.h"
+#include "plan/sweeps.h"
+
+namespace ebb::plan {
+namespace {
+
+using ir::Value;
+
+struct Box {
+  ir::Dims begin, count;
+};
+
+// `count` elements of `dims` from `first` on, in row-major order, which are known to form a box.
+Box box_of(const ir::Dims& dims, int64_t first, int64_t count) {
+  const ir::Dims strides = ir::dense_strides(dims);
+  Box box;
+  for (size_t axis = 0; axis < dims.size(); ++axis) {
+    box.begin.push_back(first / strides[axis] % dims[axis]);
+    box.count.push_back(std::clamp<int64_t>(count / strides[axis], 1, dims[axis]));
+  }
+  return box;
+}
+
+// Part of the matrices `dims`. The last axis of `cut` goes to their rows, their columns or neither.
+Box box_of_matrices(const ir::Dims& dims, const Box& cut, bool cuts_rows, bool cuts_columns) {
+  Box box{ir::Dims(dims.size()), dims};
+  std::copy(cut.begin.begin(), cut.begin.end() - 1, box.begin.begin());
+  std::copy(cut.count.begin(), cut.count.end() - 1, box.count.begin());
+  if (cuts_rows || cuts_columns) {
+    const size_t axis = dims.size() - (cuts_rows ? 2 : 1);
+    box.begin[axis] = cut.begin.back();
+    box.count[axis] = cut.count.back();
+  }
+  return box;
+}
+
+ir::Strided narrowed(ir::Strided window, const Box& box) {
+  for (size_t axis = 0; axis < box.begin.size(); ++axis) {
+    window.offset += box.begin[axis] * window.strides[axis];
+  }
+  window.dims = box.count;
+  return window;
+}
+
+// Which nodes are a few Maps of far smaller values, as a causal mask is of two lists of positions.
+std::vector<bool> find_masks(const ir::Program& program) {
+  constexpr int64_t kMostMaps = 16, kLeastGrowth = 8;
+  std::vector<bool> is_mask(program.nodes.size());
+  std::vector<int> maps(program.nodes.size());
+  for (ir::Id id = 0; id < program.size(); ++id) {
+    if (!program[id].is<ir::Map>()) continue;
+    maps[id] = 1;
+    for (const ir::Id operand : program[id].operands) {
+      const ir::Id source = program.base(operand);
+      const bool small = program[source].size() <= program[id].size() / kLeastGrowth;
+      maps[id] += is_mask[source] ? maps[source] : small ? 0 : kMostMaps;
+    }
+    is_mask[id] = maps[id] <= kMostMaps;
+  }
+  return is_mask;
+}
+
+// Shares Views, so that an operand of many blocks is laid out once. Nothing else may be shared, or
+// the sweeps would keep each other's blocks.
+class ViewSharingBuilder final : public ir::Builder {
+ public:
+  Value append(ir::Node node) override {
+    if (!node.is<ir::View>()) return Builder::append(std::move(node));
+    return {this, merger_.find_or_append(program, std::move(node))};
+  }
+
+ private:
+  Merger merger_;
+};
+
+class SweepUnroller {
+ public:
+  SweepUnroller(ir::Program& program, Sweeps found)
+      : program_(program),
+        roles_(std::move(found.roles)),
+        sweeps_(std::move(found.sweeps)),
+        is_mask_(find_masks(program)),
+        moved_(program.nodes.size(), -1) {}
+
+  // The regions are also copied as they are, for pruning to remove.
+  void run() {
+    auto sweep = sweeps_.begin();
+    for (ir::Id id = 0; id < program_.size(); ++id) {
+      if (sweep != sweeps_.end() && sweep->sinks[0] == id) unroll(*sweep++);
+      if (moved_[id] < 0) copy_node(id);
+    }
+    program_.replace_nodes(std::move(builder_.program.nodes), moved_);
+    ir::prune(program_);
+  }
+
+ private:
+  struct Block {
+    const Sweep& sweep;
+    int64_t first, rows;
+    std::map<ir::Id, Value> values = {};
+  };
+  // A block's share of a node, which it sees as `dims`.
+  struct Share {
+    Value value;
+    ir::Dims dims;
+    Box box;
+  };
+  // The shares so far, by their offsets in the whole. Those that fall on one place add up.
+  struct Whole {
+    ir::Dims dims;
+    std::map<int64_t, Value> parts;
+  };
+
+  Value moved(ir::Id id) { return {&builder_, moved_[id]}; }
+
+  void copy_node(ir::Id id) {
+    ir::Node node = program_[id];
+    builder_.origin = node.origin;
+    for (ir::Id& operand : node.operands) operand = moved_[operand];
+    moved_[id] = node.is<ir::View>() ? view({&builder_, node.operands[0]}, program_.window(id)).id
+                                     : builder_.append(std::move(node)).id;
+  }
+
+  // The nodes that `sweep` computes. Whatever else they need is copied now, if it has not been.
+  std::set<ir::Id> prepare(const Sweep& sweep) {
+    std::set<ir::Id> inside(sweep.sinks.begin(), sweep.sinks.end()), early;
+    for (std::vector<ir::Id> pending = sweep.sinks; !pending.empty();) {
+      const ir::Id id = pending.back();
+      pending.pop_back();
+      for (const ir::Id operand : program_[id].operands) {
+        const ir::Id source = program_.base(operand);
+        if (roles_[source] != BlockRole::kOutside) {
+          if (inside.insert(source).second) pending.push_back(source);
+          continue;
+        }
+        if (moved_[source] < 0 && early.insert(source).second) pending.push_back(source);
+        if (moved_[operand] < 0) early.insert(operand);
+      }
+    }
+    for (const ir::Id id : early) copy_node(id);
+    return inside;
+  }
+
+  void unroll(const Sweep& sweep) {
+    const std::set<ir::Id> nodes = prepare(sweep);
+    std::map<ir::Id, Whole> wholes;
+    for (int64_t first = 0; first < sweep.rows;) {
+      Block block{sweep, first, std::min(sweep.step, sweep.period - first % sweep.period)};
+      for (const ir::Id id : nodes) {
+        builder_.origin = program_[id].origin;
+        const Share share = compute(id, block);
+        block.values[id] = share.value;
+        if (roles_[id] != BlockRole::kWide) add_share(wholes[id], share);
+      }
+      first += block.rows;
+    }
+    for (const auto& [id, whole] : wholes) {
+      builder_.origin = program_[id].origin;
+      moved_[id] = reshape(assemble(whole), program_[id].dims).id;
+      roles_[id] = BlockRole::kOutside;  // Later sweeps read it like any other value.
+    }
+  }
+
+  Share compute(ir::Id id, const Block& block) {
+    const ir::Node& node = program_[id];
+    ir::Dims axes = axes_to_cut(program_, id, roles_[id]);
+    const int64_t row = ir::product(axes) / block.sweep.rows;
+    Box box = box_of(axes, block.first * row, block.rows * row);
+    if (node.is<ir::MatMul>()) return multiply(id, box, block);
+    if (const auto* how = node.as<ir::Reduce>()) {
+      const Value x = reshape(block.values.at(program_.base(node.operands[0])), box.count);
+      axes[1] = box.count[1] = 1;
+      box.begin[1] = 0;
+      return {reduce(how->reduction, x, {1}, /*keep_dims=*/true), axes, box};
+    }
+    std::vector<Value> operands;
+    for (const ir::Id operand : node.operands) operands.push_back(read(operand, box, block));
+    return {builder_.add(node.primitive, operands, node.dtype, box.count), axes, box};
+  }
+
+  Share multiply(ir::Id id, const Box& cut, const Block& block) {
+    const ir::Node& node = program_[id];
+    const bool inner = roles_[id] == BlockRole::kAlongInner;
+    const bool columns = roles_[id] == BlockRole::kAlongColumns;
+    const bool rows = !inner && !columns;
+    const ir::Id a = node.operands[0], b = node.operands[1];
+    const Value left = read(a, box_of_matrices(program_[a].dims, cut, rows, inner), block);
+    const Value right = read(b, box_of_matrices(program_[b].dims, cut, inner, columns), block);
+    return {matmul(left, right), node.dims, box_of_matrices(node.dims, cut, rows, columns)};
+  }
+
+  Value read(ir::Id operand, const Box& box, const Block& block) {
+    const ir::Id source = program_.base(operand);
+    ir::Strided window = narrowed(program_.window(operand), box);
+    if (roles_[source] == BlockRole::kOutside) return read_outside(source, window, block.sweep);
+    window.offset -= block.first * (program_[source].size() / block.sweep.rows);
+    return view(block.values.at(source), window);
+  }
+
+  // Of a mask that is larger than a block, only what `window` shows is computed.
+  Value read_outside(ir::Id source, const ir::Strided& window, const Sweep& sweep) {
+    const ir::Node& node = program_[source];
+    if (!is_mask_[source] || node.size() <= sweep.step * sweep.columns) {
+      return view(moved(source), window);
+    }
+    std::vector<Value> operands;
+    for (const ir::Id operand : node.operands) {
+      const std::optional<ir::Strided> both = compose(window, program_.window(operand));
+      if (!both) return view(moved(source), window);
+      operands.push_back(read_outside(program_.base(operand), *both, sweep));
+    }
+    return builder_.add(node.primitive, operands, node.dtype, window.dims);
+  }
+
+  static void add_share(Whole& whole, const Share& share) {
+    whole.dims = share.dims;
+    const int64_t offset = narrowed(ir::Strided::dense(share.dims), share.box).offset;
+    const auto [part, is_first] = whole.parts.emplace(offset, share.value);
+    if (!is_first) part->second = part->second + share.value;
+  }
+
+  Value assemble(const Whole& whole) {
+    if (whole.parts.size() == 1) return whole.parts.begin()->second;
+    ir::Copy copy;
+    std::vector<Value> operands;
+    for (const auto& [offset, part] : whole.parts) {
+      copy.places.push_back({ir::dense_strides(whole.dims), offset});
+      operands.push_back(part);
+    }
+    return builder_.add(std::move(copy), operands, operands[0].dtype(), whole.dims);
+  }
+
+  ir::Program& program_;
+  std::vector<BlockRole> roles_;
+  std::vector<Sweep> sweeps_;
+  std::vector<bool> is_mask_;
+  std::vector<ir::Id> moved_;
+  ViewSharingBuilder builder_;
+};
+
+}  // namespace
+
+void block_products(ir::Program& program, const BlockLimits& limits) {
+  Sweeps found = find_sweeps(program, limits);
+  if (!found.sweeps.empty()) SweepUnroller(program, std::move(found)).run();
+}
+
+}  // namespace ebb::plan

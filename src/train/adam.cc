@@ -8,6 +8,7 @@
 #include "ebb/ops/math.h"
 #include "ebb/optimizers.h"
 #include "train/arguments.h"
+#include "train/decay.h"
 
 namespace ebb {
 namespace {
@@ -39,8 +40,9 @@ void Adam::begin_step(const Graph& graph) {
 
 Operation Adam::update(const Variable& variable, const Output& gradient) {
   const Variable sum = slot(variable, "gradient_sum"), squares = slot(variable, "square_sum");
-  const Output first = sum.assign(options_.beta1 * sum.read() + gradient);
-  const Output second = squares.assign(options_.beta2 * squares.read() + square(gradient));
+  const Output first = sum.assign(train::decayed_sum(options_.beta1, sum.read(), gradient));
+  const Output second =
+      squares.assign(train::decayed_square_sum(options_.beta2, squares.read(), gradient));
 
   const DType dtype = variable.dtype();
   Output change = cast(descent_, dtype) * (first / (sqrt(second) + cast(epsilon_, dtype)));

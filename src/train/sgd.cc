@@ -5,6 +5,7 @@
 #include "ebb/ops/math.h"
 #include "ebb/optimizers.h"
 #include "train/arguments.h"
+#include "train/decay.h"
 
 namespace ebb {
 
@@ -29,7 +30,7 @@ Operation Sgd::update(const Variable& variable, const Output& gradient) {
     return variable.assign_add(descent * gradient).op();
   }
   const Variable kept = slot(variable, "velocity");
-  const Output velocity = kept.assign(options_.momentum * kept.read() + gradient);
+  const Output velocity = kept.assign(train::decayed_sum(options_.momentum, kept.read(), gradient));
   const Output direction = options_.nesterov ? options_.momentum * velocity + gradient : velocity;
   return variable.assign_add(descent * direction).op();
 }

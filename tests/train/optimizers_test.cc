@@ -264,5 +264,24 @@ TEST(Optimizer, RefusesBadArguments) {
          });
 }
 
+TEST(OptimizerState, NeverDecaysIntoSubnormalNumbers) {
+  const Graph g;
+  const Variable w = variable(g, "w", 0.0F), untouched = variable(g, "untouched", 0.0F);
+  const Output slope = placeholder(g, kF32, {}), loss = w * slope + untouched * 0;
+  const Operation adam = Adam({.beta1 = 0.5, .beta2 = 0.5}).minimize(loss);
+  const Operation sgd = Sgd({.momentum = 0.5}).minimize(loss);
+  Session session(g);
+  session.initialize();
+  const std::vector<Variable> state = global_variables(g);
+  for (int step = 0; step < 200; ++step) {  // 0.5^200 is far below the least float32.
+    session.run({adam, sgd}, {{slope, step == 0 ? 1.0F : 0.0F}});
+    for (const Variable& v : state) {
+      if (v.dtype() != kF32) continue;
+      ASSERT_NE(std::fpclassify(session.run(v).item<float>()), FP_SUBNORMAL) << v << " " << step;
+    }
+  }
+  EXPECT_EQ(session.run(untouched).item<float>(), 0);
+}
+
 }  // namespace
 }  // namespace ebb::test

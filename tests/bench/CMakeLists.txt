@@ -22,6 +22,9 @@ if(benchmark_FOUND)
   target_include_directories(bench_products PRIVATE ${internal_headers})
   target_link_libraries(bench_products PRIVATE ebb::ebb benchmark::benchmark hwy::hwy)
   set_source_files_properties(fma_limit.cc PROPERTIES COMPILE_OPTIONS -O3)
+
+  add_executable(bench_maps maps.cc)
+  target_link_libraries(bench_maps PRIVATE ebb::ebb benchmark::benchmark)
 endif()
 
 add_executable(bench_chain chain.cc)

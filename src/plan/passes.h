@@ -34,6 +34,10 @@ void materialize(ir::Program& program);
 /// Every node that needs a kernel, in groups, in an order in which they could run.
 std::vector<Group> fuse(const ir::Program& program);
 
+/// Gives groups their own copies of cheap nodes that they would otherwise read from memory. Returns
+/// whether it changed the program, which must then be fused again.
+bool recompute(ir::Program& program, const std::vector<Group>& groups);
+
 /// Orders `schedule.kernels` so that assignments come after whatever reads the old value or can
 /// fail. Gives those that do the place of their Input, and lists the rest in `schedule.commits`.
 void order(Schedule& schedule);

@@ -12,6 +12,7 @@ Schedule make_schedule(ir::Program program, Evaluator evaluate) {
   contract(schedule.program);
   materialize(schedule.program);
   schedule.kernels = fuse(schedule.program);
+  if (recompute(schedule.program, schedule.kernels)) schedule.kernels = fuse(schedule.program);
   schedule.places.resize(schedule.program.nodes.size());
   order(schedule);
   place(schedule);

@@ -142,6 +142,12 @@ TEST_F(Planner, LaysOutASharedTransposedWeightOnce) {
             "identity | matmul | matmul | matmul");
 }
 
+TEST_F(Planner, RecomputesCheapValuesRatherThanKeepThem) {
+  const Value x = exp(input({256, 256})), w = input({256, 256}), square = x * x;
+  const Value later = matmul(matmul(sqrt(square), w), x);
+  EXPECT_EQ(kernels({later * square}), "exp mul sqrt | matmul | matmul mul mul");
+}
+
 TEST(Dag, RefusesAMergeThatWouldCloseACycle) {
   Dag dag(3);
   dag.add_edge(0, 1);

@@ -243,6 +243,21 @@ class TileCompiler {
     return real;
   }
 
+  // A transposed operand uses its cache lines whole only if the tile spans many of its rows. That
+  // is worth letting the registers spill into the second-level cache.
+  int64_t transposing_tile(int64_t register_bytes_per_element) const {
+    constexpr int64_t kSpillBudget = 256 << 10;
+    int64_t tile = 0;
+    for (const TileProgram::Window& window : code_.windows) {
+      const ir::Dims& strides = window.elements.strides;
+      if (std::abs(strides.back()) <= 1 || strides[strides.size() - 2] != 1) continue;
+      tile = std::max(tile, window.elements.dims.back() * (kAlignment / window.element_bytes));
+    }
+    return register_bytes_per_element == 0
+               ? tile
+               : std::min(tile, kSpillBudget / register_bytes_per_element);
+  }
+
   void assign_registers() {
     const std::vector<int64_t> real = scan_registers();
     const auto largest = [](const std::vector<int64_t>& all) {
@@ -250,8 +265,9 @@ class TileCompiler {
     };
     const int64_t count = real.empty() ? 0 : largest(real) + 1,
                   widest = largest(register_element_bytes_);
-    const int64_t wanted = std::clamp(kRegisterBudget / std::max<int64_t>(count * widest, 1),
-                                      kShortestTile, kLongestTile);
+    const int64_t fitting = kRegisterBudget / std::max<int64_t>(count * widest, 1);
+    const int64_t wanted = std::max(std::clamp(fitting, kShortestTile, kLongestTile),
+                                    transposing_tile(count * widest));
     // Whole vectors too, where that does not make the tile too long.
     const int64_t aligned = std::lcm(unit_, kAlignment / 4),
                   step = aligned <= wanted ? aligned : unit_;

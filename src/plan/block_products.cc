@@ -5,49 +5,14 @@
 #include <map>
 #include <set>
 
+#include "plan/box.h"
 #include "plan/rewrite.h"
-#include "plan/sweeps.h"
+#include "plan/tails.h"
 
 namespace ebb::plan {
 namespace {
 
 using ir::Value;
-
-struct Box {
-  ir::Dims begin, count;
-};
-
-// `count` elements of `dims` from `first` on, in row-major order, which are known to form a box.
-Box box_of(const ir::Dims& dims, int64_t first, int64_t count) {
-  const ir::Dims strides = ir::dense_strides(dims);
-  Box box;
-  for (size_t axis = 0; axis < dims.size(); ++axis) {
-    box.begin.push_back(first / strides[axis] % dims[axis]);
-    box.count.push_back(std::clamp<int64_t>(count / strides[axis], 1, dims[axis]));
-  }
-  return box;
-}
-
-// Part of the matrices `dims`. The last axis of `cut` goes to their rows, their columns or neither.
-Box box_of_matrices(const ir::Dims& dims, const Box& cut, bool cuts_rows, bool cuts_columns) {
-  Box box{ir::Dims(dims.size()), dims};
-  std::copy(cut.begin.begin(), cut.begin.end() - 1, box.begin.begin());
-  std::copy(cut.count.begin(), cut.count.end() - 1, box.count.begin());
-  if (cuts_rows || cuts_columns) {
-    const size_t axis = dims.size() - (cuts_rows ? 2 : 1);
-    box.begin[axis] = cut.begin.back();
-    box.count[axis] = cut.count.back();
-  }
-  return box;
-}
-
-ir::Strided narrowed(ir::Strided window, const Box& box) {
-  for (size_t axis = 0; axis < box.begin.size(); ++axis) {
-    window.offset += box.begin[axis] * window.strides[axis];
-  }
-  window.dims = box.count;
-  return window;
-}
 
 // Which nodes are a few Maps of far smaller values, as a causal mask is of two lists of positions.
 std::vector<bool> find_masks(const ir::Program& program) {
@@ -82,8 +47,9 @@ class ViewSharingBuilder final : public ir::Builder {
 
 class SweepUnroller {
  public:
-  SweepUnroller(ir::Program& program, Sweeps found)
+  SweepUnroller(ir::Program& program, Sweeps found, const BlockLimits& limits)
       : program_(program),
+        limits_(limits),
         roles_(std::move(found.roles)),
         sweeps_(std::move(found.sweeps)),
         is_mask_(find_masks(program)),
@@ -101,22 +67,14 @@ class SweepUnroller {
   }
 
  private:
-  struct Block {
-    const Sweep& sweep;
-    int64_t first, rows;
-    std::map<ir::Id, Value> values = {};
-  };
   // A block's share of a node, which it sees as `dims`.
   struct Share {
     Value value;
     ir::Dims dims;
     Box box;
   };
-  // The shares so far, by their offsets in the whole. Those that fall on one place add up.
-  struct Whole {
-    ir::Dims dims;
-    std::map<int64_t, Value> parts;
-  };
+  // The shares of a node so far, by their offsets in it. Those that fall on one place add up.
+  using Shares = std::map<int64_t, Share>;
 
   Value moved(ir::Id id) { return {&builder_, moved_[id]}; }
 
@@ -150,20 +108,21 @@ class SweepUnroller {
 
   void unroll(const Sweep& sweep) {
     const std::set<ir::Id> nodes = prepare(sweep);
-    std::map<ir::Id, Whole> wholes;
+    std::map<ir::Id, Shares> found;
     for (int64_t first = 0; first < sweep.rows;) {
-      Block block{sweep, first, std::min(sweep.step, sweep.period - first % sweep.period)};
+      const Block block{sweep, first, std::min(sweep.step, sweep.period - first % sweep.period)};
+      tail_ = find_tail(program_, roles_, nodes, block, limits_.column_step);
       for (const ir::Id id : nodes) {
         builder_.origin = program_[id].origin;
         const Share share = compute(id, block);
-        block.values[id] = share.value;
-        if (roles_[id] != BlockRole::kWide) add_share(wholes[id], share);
+        in_block_[id] = share.value;
+        if (roles_[id] != BlockRole::kWide) add_share(found[id], share);
       }
       first += block.rows;
     }
-    for (const auto& [id, whole] : wholes) {
+    for (const auto& [id, shares] : found) {
       builder_.origin = program_[id].origin;
-      moved_[id] = reshape(assemble(whole), program_[id].dims).id;
+      moved_[id] = reshape(assemble(shares), program_[id].dims).id;
       roles_[id] = BlockRole::kOutside;  // Later sweeps read it like any other value.
     }
   }
@@ -171,15 +130,18 @@ class SweepUnroller {
   Share compute(ir::Id id, const Block& block) {
     const ir::Node& node = program_[id];
     ir::Dims axes = axes_to_cut(program_, id, roles_[id]);
-    const int64_t row = ir::product(axes) / block.sweep.rows;
-    Box box = box_of(axes, block.first * row, block.rows * row);
+    Box box = block.box_in(axes);
     if (node.is<ir::MatMul>()) return multiply(id, box, block);
     if (const auto* how = node.as<ir::Reduce>()) {
-      const Value x = reshape(block.values.at(program_.base(node.operands[0])), box.count);
+      Value x = in_block_.at(program_.base(node.operands[0]));
+      if (tail_.weighted.contains(id)) x = tail_.weigh(x);
+      if (tail_.is_skipped()) box.count[1] = tail_.kept;
+      x = reshape(x, box.count);
       axes[1] = box.count[1] = 1;
       box.begin[1] = 0;
       return {reduce(how->reduction, x, {1}, /*keep_dims=*/true), axes, box};
     }
+    if (tail_.is_skipped() && roles_[id] == BlockRole::kWide) box.count.back() = tail_.kept;
     std::vector<Value> operands;
     for (const ir::Id operand : node.operands) operands.push_back(read(operand, box, block));
     return {builder_.add(node.primitive, operands, node.dtype, box.count), axes, box};
@@ -193,7 +155,8 @@ class SweepUnroller {
     const ir::Id a = node.operands[0], b = node.operands[1];
     const Value left = read(a, box_of_matrices(program_[a].dims, cut, rows, inner), block);
     const Value right = read(b, box_of_matrices(program_[b].dims, cut, inner, columns), block);
-    return {matmul(left, right), node.dims, box_of_matrices(node.dims, cut, rows, columns)};
+    const Box box = box_of_matrices(node.dims, cut, rows, columns);
+    return {tail_.multiply(id, roles_[id], left, right), node.dims, box};
   }
 
   Value read(ir::Id operand, const Box& box, const Block& block) {
@@ -201,7 +164,8 @@ class SweepUnroller {
     ir::Strided window = narrowed(program_.window(operand), box);
     if (roles_[source] == BlockRole::kOutside) return read_outside(source, window, block.sweep);
     window.offset -= block.first * (program_[source].size() / block.sweep.rows);
-    return view(block.values.at(source), window);
+    if (roles_[source] == BlockRole::kWide) window = tail_.shorten(window);
+    return view(in_block_.at(source), window);
   }
 
   // Of a mask that is larger than a block, only what `window` shows is computed.
@@ -219,37 +183,49 @@ class SweepUnroller {
     return builder_.add(node.primitive, operands, node.dtype, window.dims);
   }
 
-  static void add_share(Whole& whole, const Share& share) {
-    whole.dims = share.dims;
+  void add_share(Shares& shares, const Share& share) {
     const int64_t offset = narrowed(ir::Strided::dense(share.dims), share.box).offset;
-    const auto [part, is_first] = whole.parts.emplace(offset, share.value);
-    if (!is_first) part->second = part->second + share.value;
+    const auto [place, is_first] = shares.emplace(offset, share);
+    if (is_first) return;
+    Value& total = place->second.value;
+    const Value term = stretch_tails(share.value, total.dims());
+    total = stretch_tails(total, term.dims()) + term;
+    // A product adds itself to the total. Other additions would fuse with one another, and keep all
+    // their terms for one kernel, without a Copy between them.
+    if (builder_.program[builder_.program.base(term.id)].is<ir::MatMul>()) return;
+    const ir::View all{ir::dense_strides(total.dims())};
+    total = builder_.add(ir::Copy{{all}}, {total}, total.dtype(), total.dims());
   }
 
-  Value assemble(const Whole& whole) {
-    if (whole.parts.size() == 1) return whole.parts.begin()->second;
+  Value assemble(const Shares& shares) {
+    const ir::Dims& dims = shares.begin()->second.dims;
     ir::Copy copy;
-    std::vector<Value> operands;
-    for (const auto& [offset, part] : whole.parts) {
-      copy.places.push_back({ir::dense_strides(whole.dims), offset});
-      operands.push_back(part);
+    std::vector<Value> parts;
+    for (const auto& [offset, share] : shares) {
+      copy.places.push_back({ir::dense_strides(dims), offset});
+      parts.push_back(stretch_tails(share.value, share.box.count));
     }
-    return builder_.add(std::move(copy), operands, operands[0].dtype(), whole.dims);
+    return parts.size() == 1 ? parts[0]
+                             : builder_.add(std::move(copy), parts, parts[0].dtype(), dims);
   }
 
   ir::Program& program_;
+  const BlockLimits& limits_;
   std::vector<BlockRole> roles_;
   std::vector<Sweep> sweeps_;
   std::vector<bool> is_mask_;
   std::vector<ir::Id> moved_;
   ViewSharingBuilder builder_;
+  // Of the block that is being unrolled.
+  Tail tail_;
+  std::map<ir::Id, Value> in_block_;
 };
 
 }  // namespace
 
 void block_products(ir::Program& program, const BlockLimits& limits) {
   Sweeps found = find_sweeps(program, limits);
-  if (!found.sweeps.empty()) SweepUnroller(program, std::move(found)).run();
+  if (!found.sweeps.empty()) SweepUnroller(program, std::move(found), limits).run();
 }
 
 }  // namespace ebb::plan

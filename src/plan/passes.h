@@ -18,6 +18,7 @@ struct BlockLimits {
   int64_t growth = 4;  ///< The least size of a product, over that of its operands together.
   int64_t block_bytes = int64_t{512} << 10;
   int64_t least_rows = 64;
+  int64_t column_step = 16;  ///< A block that skips masked columns keeps a multiple of this many.
 };
 
 /// Computes a product that is far larger than its operands, and what follows from it row by row,

@@ -7,6 +7,7 @@
 
 #include <vector>
 
+#include "plan/box.h"
 #include "plan/passes.h"
 
 namespace ebb::plan {
@@ -29,6 +30,17 @@ struct Sweep {
   /// In program order. Outside the region, they depend on no sink, and on nothing that can fail,
   /// from the first of them on.
   std::vector<ir::Id> sinks;
+};
+
+struct Block {
+  const Sweep& sweep;
+  int64_t first, rows;
+
+  /// Its part of what axes_to_cut() gives.
+  Box box_in(const ir::Dims& axes) const {
+    const int64_t row = ir::product(axes) / sweep.rows;
+    return box_of(axes, first * row, rows * row);
+  }
 };
 
 struct Sweeps {

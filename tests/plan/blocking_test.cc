@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "backends/cpu/cpu.h"
 #include "backends/reference/reference.h"
@@ -75,8 +76,12 @@ struct FedModel {
 constexpr int64_t kQueries = 29, kKeys = 37, kDepth = 3;
 
 plan::BlockLimits tiny_limits(int64_t rows) {
-  return {
-      .least_bytes = 0, .least_columns = kKeys, .growth = 2, .block_bytes = 0, .least_rows = rows};
+  return {.least_bytes = 0,
+          .least_columns = kKeys,
+          .growth = 2,
+          .block_bytes = 0,
+          .least_rows = rows,
+          .column_step = 2};
 }
 
 int64_t largest_product(const ir::Program& program) {
@@ -106,6 +111,10 @@ Output wide_logits(FedModel& m) {
 
 Output mix_values(FedModel& m, const Output& weights) {
   return matmul(weights, m.weight({5, kKeys, 2}));
+}
+
+Output earlier_keys(const FedModel& m) {
+  return expand_dims(range(m.graph, 0, kQueries), 1) >= range(m.graph, 0, kKeys);
 }
 
 const struct {
@@ -149,6 +158,26 @@ const struct {
        const Output scores = scaled * m.weight({}) - 1e9 * (1 - seen);
        const Output powers = exp(scores - reduce_max(scores, -1, {.keep_dims = true}));
        return mix_values(m, powers / reduce_sum(powers, -1, {.keep_dims = true}));
+     }},
+    {"a band, whose hidden scores still count",
+     [](FedModel& m) {
+       const Output band = band_part(ones(m.graph, {kQueries, kKeys}, m.dtype), 4, 2);
+       return mix_values(m, softmax(where(equal(band, 0), -0.5, plain_scores(m))));
+     }},
+    {"hidden scores that differ by row, on the right",
+     [](FedModel& m) {
+       const Output scores = plain_scores(m);
+       const Output weights = softmax(where(earlier_keys(m), scores, m.weight({kQueries, 1})));
+       return matmul(m.weight({5, 2, kKeys}), weights, {.transpose_b = true});
+     }},
+    {"hidden scores that differ by column",
+     [](FedModel& m) {
+       const Output scores = plain_scores(m);
+       return mix_values(m, softmax(where(earlier_keys(m), scores, m.data({kKeys}, m.dtype))));
+     }},
+    {"later keys only",
+     [](FedModel& m) {
+       return mix_values(m, softmax(where(earlier_keys(m), -3, plain_scores(m))));
      }},
     {"normalised afterwards",
      [](FedModel& m) {
@@ -198,6 +227,36 @@ TEST(Blocking, KeepsValuesAndTwoOrdersOfDerivative) {
           EXPECT_TRUE(close_to(one[i], expected[i], 1e-9)) << "result " << i;
           EXPECT_TRUE(TensorAccess::identical(one[i], three[i])) << "result " << i;
         }
+      }
+    }
+  }
+}
+
+int64_t multiplications(const ir::Program& program) {
+  int64_t total = 0;
+  for (const ir::Node& node : program.nodes) {
+    if (node.is<ir::MatMul>()) total += node.size() * program[node.operands[0]].dims.back();
+  }
+  return total;
+}
+
+TEST(Blocking, SkipsMaskedKeysButSpreadsTheirNans) {
+  for (const double hidden : {0.5, std::numeric_limits<double>::infinity()}) {
+    for (const int operand : {1, 2}) {  // The keys, then the values.
+      FedModel m;
+      const Outputs fetches = m.derivatives(attend(m, {2}, {2}, {.causal = true}), 1);
+      std::vector<double> values = m.values[operand].to_vector<double>();
+      values.back() = hidden;
+      m.values[operand] = Tensor(m.values[operand].shape(), values);
+
+      const ir::Program whole = m.program(fetches);
+      ir::Program blocked = plan::rewrite(whole, reference::evaluate);
+      plan::block_products(blocked, tiny_limits(6));
+      EXPECT_LT(multiplications(blocked), multiplications(whole) * 2 / 3);
+      const std::vector<Tensor> expected = m.run(*reference::make_backend(), whole);
+      const std::vector<Tensor> actual = m.run(*cpu::make_backend(1, reference::evaluate), blocked);
+      for (size_t i = 0; i < expected.size(); ++i) {
+        EXPECT_TRUE(close_to(actual[i], expected[i], 1e-9)) << hidden << ", result " << i;
       }
     }
   }

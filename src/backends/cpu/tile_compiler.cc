@@ -22,6 +22,7 @@ using Ref = TileProgram::Ref;
 // The registers should leave half of a 32 KiB L1 cache to the values that stream through it.
 constexpr int64_t kRegisterBudget = 16384;
 constexpr int64_t kShortestTile = 256, kLongestTile = 1024;
+constexpr int64_t kLeastChained = 64;  // Elements.
 
 // A window that repeats with some period, as a bias does from row to row; 0 if it does not.
 int64_t period_of(const ir::Strided& coalesced) {
@@ -51,6 +52,8 @@ class TileCompiler {
     }
     code_.body.insert(code_.body.end(), late_stores_.begin(), late_stores_.end());
     assign_registers();
+    list_streamed();
+    if (code_.size >= kLeastChained) form_chains(code_, isa_);
     return std::move(code_);
   }
 
@@ -128,7 +131,7 @@ class TileCompiler {
     if (window.is_uniform()) return load;
     if (window.dims.size() == 1) window = {{1, window.dims[0]}, {0, window.strides[0]}};
     load.kind = Kind::kLoad;
-    load.window = static_cast<int32_t>(code_.windows.size());
+    load.index = static_cast<int32_t>(code_.windows.size());
     code_.windows.push_back({std::move(window), element_bytes(id)});
     return load;
   }
@@ -181,6 +184,7 @@ class TileCompiler {
       map.in[i] =
           (form.scalars >> i & 1) != 0 ? fixed(node.operands[i]) : dense_operand(node.operands[i]);
     }
+    map.form = form;
     map.out = destination(id);
     code_.body.push_back(map);
     constexpr int64_t kTranscendentalCost = 6;
@@ -205,6 +209,17 @@ class TileCompiler {
       reduce.out = {first * int64_t{sizeof(double)}, plan::kAbsolute, TileProgram::kTotals};
     }
     code_.body.push_back(reduce);
+  }
+
+  void list_streamed() {
+    std::vector<Ref>& streamed = code_.streamed;
+    for (const Instruction& step : code_.body) {
+      for (const Ref& ref : {step.in[0], step.in[1], step.in[2], step.out}) {
+        if (ref.cursor < TileProgram::kElements || ref.cursor >= TileProgram::kRows) continue;
+        if (std::find(streamed.begin(), streamed.end(), ref) == streamed.end())
+          streamed.push_back(ref);
+      }
+    }
   }
 
   // Linear scan. Returns the real register of each value.

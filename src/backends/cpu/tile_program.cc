@@ -60,6 +60,8 @@ class Tile {
       if (step.kind == Instruction::Kind::kMap) [[likely]] {
         step.loop.map(at(step.out), at(step.in[0]), at(step.in[1]), at(step.in[2]),
                       count_[step.per_row]);
+      } else if (step.kind == Instruction::Kind::kChain) {
+        run_chain(step);
       } else {
         run_other(step);
       }
@@ -72,14 +74,23 @@ class Tile {
                                         ref.offset + cursors_[ref.cursor]);
   }
 
+  void run_chain(const Instruction& step) const {
+    std::array<Link, TileProgram::kMostLinks> links;
+    Link* end = links.data();
+    for (const TileProgram::ChainLink& link : code_.chains[step.index]) {
+      *end++ = {link.kind, link.scalar_a, link.scalar_b, at(link.a), at(link.b)};
+    }
+    step.loop.chain({links.data(), end}, count_[step.per_row]);
+  }
+
   void run_other(const Instruction& step) const {
     std::byte* out = at(step.out);
     const std::byte* in = at(step.in[0]);
     const int64_t rows = count_[1];
     switch (step.kind) {
       case Instruction::Kind::kLoad:
-        return load_window(step.loop.load, code_.windows[step.window], out, in,
-                           first_[step.per_row], count_[step.per_row]);
+        return load_window(step.loop.load, code_.windows[step.index], out, in, first_[step.per_row],
+                           count_[step.per_row]);
       case Instruction::Kind::kFill:
         return step.loop.load(out, in, 1, count_[step.per_row], 0, 0);
       case Instruction::Kind::kSpread:
@@ -91,6 +102,7 @@ class Tile {
       case Instruction::Kind::kSum:
         return step.loop.sum(reinterpret_cast<double*>(out), in, count_[step.per_row], 1);
       case Instruction::Kind::kMap:
+      case Instruction::Kind::kChain:
         return;
     }
   }
@@ -133,18 +145,11 @@ class FusedKernel final : public Kernel {
 TileProgram::TileProgram(Code code) : code_(std::move(code)) {
   for (const Total& total : code_.totals) totals_ += total.count;
   totals_stride_ = round_up(totals_ * int64_t{sizeof(double)}, kAlignment);
-  for (const Instruction& step : code_.body) {
-    for (const Ref& ref : {step.in[0], step.in[1], step.in[2], step.out}) {
-      if (ref.cursor < kElements || ref.cursor >= kRows) continue;
-      if (std::find(streamed_.begin(), streamed_.end(), ref) == streamed_.end())
-        streamed_.push_back(ref);
-    }
-  }
 }
 
 void TileProgram::list_memory(const Frame& frame, int64_t begin, int64_t end,
                               Streams& streams) const {
-  for (const Ref& ref : streamed_) {
+  for (const Ref& ref : code_.streamed) {
     const int log = ref.cursor - kElements;
     streams.add(frame.at({ref.buffer, ref.offset + (begin << log)}), (end - begin) << log);
   }

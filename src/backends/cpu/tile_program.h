@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backends/cpu/kernel.h"
+#include "backends/cpu/simd/chains.h"
 #include "backends/cpu/simd/loops.h"
 
 namespace ebb::cpu {
@@ -30,19 +31,29 @@ class TileProgram final : public Epilogue {
   };
 
   struct Instruction {
-    enum class Kind : uint8_t { kMap, kLoad, kFill, kSpread, kRowReduce, kColumnSum, kSum };
+    enum class Kind : uint8_t { kMap, kChain, kLoad, kFill, kSpread, kRowReduce, kColumnSum, kSum };
     Kind kind = Kind::kMap;
     bool per_row = false;  ///< It works on one value for each row of the tile.
-    int32_t window = 0;    ///< For kLoad: which of Code::windows.
+    int32_t index = 0;     ///< Among Code::windows for kLoad, and Code::chains for kChain.
     union Loop {
       MapLoop map;
+      ChainLoop chain;
       LoadLoop load;  ///< Also for kFill, of one value, and kSpread, of one for each row.
       RowLoop row;
       ColumnSumLoop sum;
     } loop{};
     Ref out;
     std::array<Ref, 3> in;
+    MapForm form{};  ///< For kMap.
   };
+
+  /// A Link whose addresses are still to be found.
+  struct ChainLink {
+    LinkKind kind;
+    bool scalar_a = false, scalar_b = false;
+    Ref a, b;
+  };
+  static constexpr size_t kMostLinks = 96;  ///< Of one chain.
 
   struct Window {
     ir::Strided elements;  ///< Coalesced, and of rank 2 or more.
@@ -64,7 +75,9 @@ class TileProgram final : public Epilogue {
     int64_t register_bytes = 0;         ///< Of all registers together.
     std::vector<Instruction> prologue;  ///< Loads that are the same for every tile.
     std::vector<Instruction> body;
+    std::vector<std::vector<ChainLink>> chains;
     std::vector<Window> windows;
+    std::vector<Ref> streamed;  ///< The dense values in memory that it reads or writes.
     std::vector<Total> totals;
     int64_t cost = 0;  ///< For each element, in units of one addition.
   };
@@ -79,7 +92,6 @@ class TileProgram final : public Epilogue {
 
  private:
   Code code_;
-  std::vector<Ref> streamed_;  // The dense values in memory that it reads or writes.
   int64_t totals_ = 0;         // Of one part.
   int64_t totals_stride_ = 0;  // In bytes: whole cache lines, so that threads share none.
 };

@@ -29,8 +29,9 @@ struct Rule {
   Result (*function)(Args...) = nullptr;
 };
 
-/// The gradient of an op: `(op, const Output& dy)` if it has one output, else `(op, dys)` as for a
-/// GradientFunction. Trailing inputs that get no gradient, such as axes, may be left out.
+/// The gradient of an op: `(op, const Output& dy)` if it has one output, else `(op, dys)`, in
+/// which an unused output's entry is empty. Trailing inputs that get no gradient, such as axes, may
+/// be left out.
 struct GradientRule {
   using Single = Gradients (*)(const Operation& op, const Output& dy);
   using Several = Gradients (*)(const Operation& op, const Gradients& dys);

@@ -116,12 +116,13 @@ std::vector<std::string> registered_ops() {
 void register_gradient(const std::string& name, GradientFunction function) {
   if (!function) fail("The gradient function for \"{}\" is empty.", name);
   const std::scoped_lock lock(registry().mutex);
-  if (!registry().gradients.try_emplace(name, std::move(function)).second) {
+  if (registry().gradients.contains(name)) {
     fail(
         "A gradient is already registered as \"{}\". To replace it, register yours under another "
         "name and use Graph::override_gradient().",
         name);
   }
+  registry().gradients[name] = std::move(function);
 }
 
 void register_no_gradient(const std::string& type) {

@@ -6,6 +6,7 @@
 namespace ebb::test {
 namespace {
 
+using Feeding = OnEachBackend;
 EBB_ON_EACH_BACKEND(Feeding);
 
 TEST_P(Feeding, MistakesSayWhatToDoAndLeaveTheSessionUsable) {

@@ -31,8 +31,8 @@ class OnEachBackend : public testing::TestWithParam<Backend> {
   }
 };
 
+/// `Suite` is an alias of OnEachBackend.
 #define EBB_ON_EACH_BACKEND(Suite)                                                       \
-  using Suite = OnEachBackend;                                                           \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values(Backend::kCpu, Backend::kReference), \
                            [](const auto& test) { return test.index == 0 ? "Cpu" : "Reference"; })
 

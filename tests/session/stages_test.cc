@@ -7,6 +7,7 @@
 namespace ebb::test {
 namespace {
 
+using Stages = OnEachBackend;
 EBB_ON_EACH_BACKEND(Stages);
 
 int tally_calls = 0;

@@ -8,6 +8,7 @@
 namespace ebb::test {
 namespace {
 
+using State = OnEachBackend;
 EBB_ON_EACH_BACKEND(State);
 
 std::atomic<int> dawdles = 0;

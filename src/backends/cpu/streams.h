@@ -35,7 +35,6 @@ class Streams {
     Run& run = runs_[size_ - 1];
     const uintptr_t end = std::min<uintptr_t>(run.end, run.line + pace_ * kAlignment);
     uintptr_t line = run.line;
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
     for (; line < end; line += kAlignment)
       __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 2);
     run.line = line;

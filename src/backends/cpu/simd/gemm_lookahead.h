@@ -30,7 +30,6 @@ class Lookahead {
   void fetch(int lines) {
     Window& window = windows_[size_ - 1];
     for (; lines > 0; --lines) {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr)
       __builtin_prefetch(reinterpret_cast<const void*>(window.line), 0, 2);
       if ((window.line += kAlignment) < window.end) continue;
       window.start += window.stride;

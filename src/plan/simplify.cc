@@ -95,6 +95,38 @@ Simpler simplify_guarded(Opcode plain, Value a, Value b, Value guard) {
   return *number == 0 ? a.builder->full(a.dtype(), a.dims(), 0) : ir::map(plain, {a, b});
 }
 
+const ir::Pool* max_spread(const ir::Node& node) {
+  const auto* pool = node.as<ir::Pool>();
+  return pool != nullptr && pool->mode == ir::Pool::Mode::kMaxSpread ? pool : nullptr;
+}
+
+// A gradient that max pooling has spread is zero except at the winners. So masking it by the pooled
+// image, as a ReLU before the pooling does, can be done first, on the few maxima.
+Simpler mask_before_spreading(Value mask, Value gradient, Value otherwise) {
+  const ir::Pool* spread = max_spread(gradient.node());
+  if (spread == nullptr || !mask.node().is(Opcode::kLess)) return std::nullopt;
+  const ir::Pool how = *spread;
+  const auto operand = [](Value of, int i) { return Value{of.builder, of.node().operands[i]}; };
+  const Value image = operand(gradient, 0), dy = operand(gradient, 1);
+  const std::optional<double> threshold = uniform_constant(operand(mask, 0));
+  const std::optional<double> zero = uniform_constant(otherwise);
+  if (!threshold || operand(mask, 1).id != image.id || zero != 0.0 || std::signbit(*zero))
+    return std::nullopt;
+  const Value maxima = ir::pool({ir::Pool::Mode::kMaxPick, how.window}, {image, image}, dy.dims());
+  return ir::pool(how, {image, select(maxima > *threshold, dy, 0)}, image.dims());
+}
+
+// Spreading keeps the sum of each channel, up to rounding.
+Simpler sum_before_spreading(ir::Builder& builder, const ir::Node& sum) {
+  const ir::Reduce reduce = *sum.as<ir::Reduce>();
+  const ir::Node& operand = builder.program[sum.operands[0]];
+  if (reduce.reduction != ir::Reduction::kSum || max_spread(operand) == nullptr)
+    return std::nullopt;
+  if (reduce.axis.outer != 1 || reduce.axis.inner != operand.dims.back()) return std::nullopt;
+  return reshape(ir::reduce(ir::Reduction::kSum, {&builder, operand.operands[1]}, {0, 1, 2}),
+                 sum.dims);
+}
+
 Simpler simplify_map(ir::Builder& builder, ir::Node& node) {
   const Opcode opcode = node.as<ir::Map>()->opcode;
   if (opcode == Opcode::kIdentity) return std::nullopt;  // It is there to make a View dense.
@@ -132,7 +164,7 @@ Simpler simplify_map(ir::Builder& builder, ir::Node& node) {
       const Value if_true{&builder, node.operands[1]};
       const std::optional<double> condition = uniform_constant(a);
       if (condition) return *condition != 0 ? if_true : b;
-      return if_true.id == b.id ? Simpler(b) : std::nullopt;
+      return if_true.id == b.id ? Simpler(b) : mask_before_spreading(a, if_true, b);
     }
     default:
       return std::nullopt;
@@ -162,6 +194,7 @@ Simpler join_scatters(ir::Builder& builder, const ir::Node& second) {
 
 std::optional<Value> simplify(ir::Builder& builder, ir::Node& node) {
   if (node.is<ir::Map>()) return simplify_map(builder, node);
+  if (node.is<ir::Reduce>()) return sum_before_spreading(builder, node);
   if (node.is<ir::Scatter>() && builder.program[node.operands[0]].is<ir::Scatter>()) {
     return join_scatters(builder, node);
   }

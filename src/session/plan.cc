@@ -24,7 +24,7 @@ std::string largest_value(const ir::Program& program, const Request& request) {
   for (const ir::Node& node : program.nodes) consider(node, stored(node));
   for (const ir::Id id : program.results) consider(program[id], program[id].bytes());
   if (largest == nullptr) return "";
-  return fmt::format(" Its largest value is the {} of {}.",
+  return fmt::format(" The largest value that it computes is the {} of {}.",
                      type_name(largest->dtype, largest->dims),
                      request.steps()[largest->origin].node->label());
 }

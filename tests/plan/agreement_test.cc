@@ -4,6 +4,7 @@
 #include <rapidcheck.h>
 
 #include <cstdlib>
+#include <sstream>
 
 #include "backends/cpu/isa.h"
 #include "backends/values.h"
@@ -24,8 +25,7 @@ std::vector<Tensor> outcome(const RandomGraph& made, const SessionOptions& optio
   return all;
 }
 
-void require_agreement(uint64_t seed, DType dtype, int64_t largest) {
-  const RandomGraph made = random_graph(seed, dtype, largest);
+void require_agreement(const RandomGraph& made, DType dtype) {
   const std::vector<Tensor> expected = outcome(made, {.backend = Backend::kReference});
   for (const cpu::Isa isa : cpu::supported_isas()) {
     setenv("EBB_MAX_ISA", std::string(name(isa)).c_str(), /*replace=*/1);
@@ -41,14 +41,29 @@ void require_agreement(uint64_t seed, DType dtype, int64_t largest) {
   unsetenv("EBB_MAX_ISA");
 }
 
-void check_random_graphs(DType dtype, int64_t largest, int count) {
-  setenv("RC_PARAMS", fmt::format("seed=1 max_success={}", count).c_str(), /*replace=*/0);
-  EXPECT_TRUE(rc::check([&] {
+// `make` is given a seed.
+template <class Make>
+void check_graphs(DType dtype, int count, const Make& make) {
+  rc::detail::TestParams params;
+  params.seed = 1;
+  params.maxSuccess = count;
+  if (std::getenv("RC_PARAMS") != nullptr) params = rc::detail::configuration().testParams;
+  const auto property = [&] {
     const auto any_seed = rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<uint32_t>());
-    require_agreement(*rc::gen::noShrink(any_seed), dtype, largest);
-  }));
+    require_agreement(make(*rc::gen::noShrink(any_seed)), dtype);
+  };
+  const rc::detail::TestResult result =
+      rc::detail::checkTestable(property, rc::detail::TestMetadata(), params);
+  std::ostringstream report;
+  rc::detail::printResultMessage(result, report);
+  EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << report.str();
 }
 
+void check_random_graphs(DType dtype, int64_t largest, int count) {
+  check_graphs(dtype, count, [&](uint64_t seed) { return random_graph(seed, dtype, largest); });
+}
+
+TEST(RandomGraphs, AgreeOnConvolutionalLayers) { check_graphs(DType::kFloat64, 40, random_layers); }
 TEST(RandomGraphs, AgreeInFloat64) { check_random_graphs(DType::kFloat64, 9, 400); }
 TEST(RandomGraphs, AgreeInFloat32) { check_random_graphs(DType::kFloat32, 40, 200); }
 TEST(RandomGraphs, AgreeAcrossTilesAndThreadsInFloat64) {

@@ -148,6 +148,16 @@ TEST_F(Planner, RecomputesCheapValuesRatherThanKeepThem) {
   EXPECT_EQ(kernels({later * square}), "exp mul sqrt | matmul | matmul mul mul");
 }
 
+TEST_F(Planner, MasksAndSumsAPooledGradientBeforeSpreadingIt) {
+  const ir::Dims whole{2, 4, 4, 3};
+  const Value image = input(whole), dy = input({2, 2, 2, 3});
+  const ir::Window window{{2, 2}, {2, 2}, {1, 1}, {0, 0}};
+  const Value spread = ir::pool({ir::Pool::Mode::kMaxSpread, window}, {image, dy}, whole);
+  const Value dx = select(image > 0, spread, 0);
+  EXPECT_EQ(kernels({dx, reduce(Reduction::kSum, dx, {0, 1, 2})}),
+            "pool | less select reduce_sum | pool");
+}
+
 TEST(Dag, RefusesAMergeThatWouldCloseACycle) {
   Dag dag(3);
   dag.add_edge(0, 1);

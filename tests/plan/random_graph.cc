@@ -205,4 +205,28 @@ RandomGraph random_graph(uint64_t seed, DType dtype, int64_t largest) {
   return GraphMaker(seed, dtype, largest).make();
 }
 
+RandomGraph random_layers(uint64_t seed) {
+  std::mt19937_64 engine(seed);
+  const auto from = [&](int64_t low, int64_t high) {
+    return low + static_cast<int64_t>(engine() % (high - low + 1));
+  };
+  RandomGraph made;
+  const auto fed = [&](const ir::Dims& dims) {
+    const Output x = placeholder(made.graph, DType::kFloat64, dims);
+    made.feeds.push_back({x, noise(DType::kFloat64, dims, engine())});
+    return x;
+  };
+  const int64_t inputs = from(1, 6), outputs = from(1, 20), taps = from(1, 3);
+  const Output x = fed({from(1, 60), from(6, 24), from(6, 24), inputs});
+  const Output filter = fed({taps, taps, inputs, outputs}), bias = fed({outputs});
+  const Output h =
+      relu(conv2d(x, filter, {.stride = from(1, 2), .padding = Padding::kSame}) + bias);
+  const Output y = max_pool2d(h, {.window = from(2, 3), .stride = from(1, 3)});
+  made.fetches.emplace_back(y);
+  for (const std::optional<Output>& slope : gradients(sin(y) / 100, {x, filter, bias})) {
+    made.fetches.emplace_back(slope.value());
+  }
+  return made;
+}
+
 }  // namespace ebb::test

@@ -19,4 +19,8 @@ struct RandomGraph {
 /// of axes go up to `largest`.
 RandomGraph random_graph(uint64_t seed, DType dtype, int64_t largest);
 
+/// Convolution, bias, ReLU and max pooling in float64, with their gradients. Some batches are large
+/// enough to be taken a few images at a time.
+RandomGraph random_layers(uint64_t seed);
+
 }  // namespace ebb::test

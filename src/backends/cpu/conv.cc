@@ -24,13 +24,26 @@ struct alignas(kAlignment) ConvTables {
   Offsets steps[kDepthBlock], packed_steps[kDepthBlock];
 };
 
-/// The patches, with their positions cut into numbered blocks.
+/// The patches, with their positions cut into numbered blocks. The patches at an image's edges read
+/// much of it again, so the batch is taken a few images at a time, which stay in cache.
 class PatchBlocks {
  public:
-  PatchBlocks(const PatchGeometry& geometry, int64_t most_positions)
-      : patches_(cut_into_patches(geometry)), most_positions_(most_positions) {
+  PatchBlocks(const PatchGeometry& geometry, int64_t most_positions, int64_t element_bytes)
+      : most_positions_(most_positions),
+        batch_(geometry.read[0]),
+        image_positions_(geometry.written[1] * geometry.written[2]),
+        read_bytes_(ir::product(geometry.read) / batch_ * element_bytes),
+        written_bytes_(image_positions_ * geometry.written[3] * element_bytes) {
+    // Each patch passes over the filter, so a large filter needs many images to pay for it.
+    const int64_t filter_bytes = geometry.window.size[0] * geometry.window.size[1] *
+                                 geometry.channels * geometry.written[3] * element_bytes;
+    const int64_t bytes = std::max<int64_t>(1 << 20, 8 * filter_bytes);
+    images_ =
+        round_up(even_share(batch_, ceil_div(bytes, read_bytes_ + written_bytes_)), kTileRows);
+    patches_ = cut_into_patches(geometry, images_);
     for (const Patch& patch : patches_) {
       starts_.push_back(starts_.back() + ceil_div(patch.positions.size(), most_positions));
+      positions_before_.push_back(positions_before_.back() + patch.positions.size());
     }
   }
 
@@ -45,10 +58,30 @@ class PatchBlocks {
         patch.taps};
   }
 
+  /// Adds this block's share of the images that come next, to be fetched during `multiply_adds`
+  /// for each of its positions.
+  void list_next_images(int64_t block, const std::byte* read, const std::byte* written,
+                        int64_t multiply_adds, Streams& streams) const {
+    const int64_t patch =
+        std::upper_bound(starts_.begin(), starts_.end(), block) - starts_.begin() - 1;
+    const int64_t first = positions_before_[patch] + (block - starts_[patch]) * most_positions_;
+    const int64_t count = std::min(most_positions_, positions_before_[patch + 1] - first);
+    const int64_t ahead = first + images_ * image_positions_;
+    if (ahead + count > batch_ * image_positions_) return;
+    for (const auto& [images, bytes] : {std::pair(read, read_bytes_), {written, written_bytes_}}) {
+      const int64_t per_position = bytes / image_positions_;
+      streams.add(
+          images + ahead / image_positions_ * bytes + ahead % image_positions_ * per_position,
+          count * per_position);
+    }
+    streams.spread_over(count * multiply_adds / kMultiplyAddsPerTurn);
+  }
+
  private:
   std::vector<Patch> patches_;
-  int64_t most_positions_;
-  std::vector<int64_t> starts_ = {0};
+  int64_t most_positions_, batch_, image_positions_, read_bytes_, written_bytes_;
+  int64_t images_;  ///< How many are taken together.
+  std::vector<int64_t> starts_ = {0}, positions_before_ = {0};
 };
 
 /// What the three modes share. A sum takes the channels of one group of the read image.
@@ -81,6 +114,11 @@ class ConvKernel : public Kernel {
     return depthwise_ ? columns_ : std::min(loops_.panel_width, round_up(columns_, loops_.lanes));
   }
 
+  /// Of whole vectors, for one position.
+  int64_t multiply_adds(const Lattice& taps) const {
+    return taps.size() * groups_ * ceil_div(columns_, loops_.lanes);
+  }
+
   PatchGeometry geometry(int64_t filter_row) const {
     return {conv_.window, conv_.mode == ir::Conv::Mode::kInput, read_, written_, channels_,
             filter_row};
@@ -109,7 +147,7 @@ class ImageConv final : public ConvKernel<T> {
       : Base(spec, spec.node.dims),
         filter_row_(spec.operands[1].dims[3]),
         panels_(ceil_div(columns_, panel_width_)),
-        blocks_(this->geometry(panel_width_), kListedRows) {}
+        blocks_(this->geometry(panel_width_), kListedRows, Base::kBytes) {}
 
   Scratch scratch() const override {
     const int64_t packed = depthwise_ ? 0 : groups_ * panels_ * panel_size() * Base::kBytes;
@@ -154,6 +192,9 @@ class ImageConv final : public ConvKernel<T> {
 
   void run_block(const Frame& frame, const T* filter, int64_t block, ConvTables& tables) const {
     auto [positions, taps] = blocks_.list(block, tables.rows);
+    Streams streams;
+    blocks_.list_next_images(block, frame.at(addresses_.read), frame.at(addresses_.result),
+                             this->multiply_adds(taps), streams);
     if (by_dots_) taps.loops[2].count = 1;
     // Positions without taps still take one pass, which writes their zeros.
     const int64_t depth = std::max<int64_t>(taps.size(), 1),
@@ -169,7 +210,8 @@ class ImageConv final : public ConvKernel<T> {
                     .rows = positions,
                     .steps = steps,
                     .width = std::min(panel_width_, columns_ - j),
-                    .accumulate = k > 0});
+                    .accumulate = k > 0,
+                    .streams = &streams});
         }
       }
     }
@@ -191,7 +233,7 @@ class FilterConv final : public ConvKernel<T> {
   explicit FilterConv(const KernelSpec& spec)
       : Base(spec, spec.operands[1].dims),
         filter_size_(spec.node.size()),
-        blocks_(this->geometry(written_[3]), kDepthBlock),
+        blocks_(this->geometry(written_[3]), kDepthBlock, Base::kBytes),
         slice_blocks_(filter_size_ <= 4096 ? 8 : 32),
         sum_(ceil_div(blocks_.size(), slice_blocks_), filter_size_, threaded_) {}
 
@@ -232,13 +274,17 @@ class FilterConv final : public ConvKernel<T> {
     for (int64_t block = slice * slice_blocks_; block < end; ++block) {
       auto [positions, taps] = blocks_.list(block, tables->steps);
       taps.loops[2].count = channels;
+      Streams streams;
+      blocks_.list_next_images(block, frame.at(addresses_.read), frame.at(addresses_.other),
+                               this->multiply_adds(taps), streams);
       for (int64_t j = 0; j < columns_; j += panel_width_) {
         multiply_groups({.a = frame.at<T>(addresses_.read) + first_channel,
                          .b = frame.at<T>(addresses_.other) + j,
                          .c = partial + j,
                          .steps = positions,
                          .width = std::min(panel_width_, columns_ - j),
-                         .accumulate = true},
+                         .accumulate = true,
+                         .streams = &streams},
                         taps, tables);
       }
     }

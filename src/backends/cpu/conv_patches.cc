@@ -84,7 +84,7 @@ std::span<const Offsets> Lattice::list(int64_t begin, std::span<Offsets> table) 
   return table.first(count);
 }
 
-std::vector<Patch> cut_into_patches(const PatchGeometry& geometry) {
+std::vector<Patch> cut_into_patches(const PatchGeometry& geometry, int64_t images) {
   const ir::Dims read = ir::dense_strides(geometry.read);
   const ir::Dims written = ir::dense_strides(geometry.written);
   const ir::Dims filter = ir::dense_strides(
@@ -103,15 +103,18 @@ std::vector<Patch> cut_into_patches(const PatchGeometry& geometry) {
                               {cut.read_per_tap * read_stride, cut.tap_step * filter[axis]}};
   };
   Patch whole{};
-  whole.positions.loops[0] = {geometry.read[0], {read[0], written[0]}};
   whole.taps.loops[2] = {geometry.channels, {1, filter[2]}};
 
   std::vector<Patch> patches;
-  for (const AxisRun& rows : axes[0].runs) {
-    for (const AxisRun& columns : axes[1].runs) {
-      Patch& patch = patches.emplace_back(whole);
-      narrow(patch, 0, rows);
-      narrow(patch, 1, columns);
+  for (int64_t image = 0; image < geometry.read[0]; image += images) {
+    whole.positions.first = {image * read[0], image * written[0]};
+    whole.positions.loops[0] = {std::min(images, geometry.read[0] - image), {read[0], written[0]}};
+    for (const AxisRun& rows : axes[0].runs) {
+      for (const AxisRun& columns : axes[1].runs) {
+        Patch& patch = patches.emplace_back(whole);
+        narrow(patch, 0, rows);
+        narrow(patch, 1, columns);
+      }
     }
   }
   return patches;

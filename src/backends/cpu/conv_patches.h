@@ -42,6 +42,7 @@ struct PatchGeometry {
 };
 
 /// Every position of the written image is in exactly one patch, which may have no taps.
-std::vector<Patch> cut_into_patches(const PatchGeometry& geometry);
+/// A patch spans at most `images` images, and those of the same images come together.
+std::vector<Patch> cut_into_patches(const PatchGeometry& geometry, int64_t images);
 
 }  // namespace ebb::cpu

@@ -1,4 +1,5 @@
 // Pool. A task owns whole rows of the result, so windows that overlap need no care between threads.
+#include <algorithm>
 #include <limits>
 
 #include "backends/cpu/closure.h"
@@ -63,6 +64,12 @@ std::unique_ptr<Kernel> make_pool(const KernelSpec& spec) {
   PoolGeometry geometry{taps_in_image(pool.window, 0, y[1], x[1]),
                         taps_in_image(pool.window, 1, y[2], x[2]), x[2], x[3]};
   Reach holders = spreads ? windows_holding(geometry.rows, x[1]) : Reach{};
+  const auto held_once = [](const Reach& inverse) {
+    return std::all_of(inverse.taps.begin(), inverse.taps.end(),
+                       [](Reach::Taps windows) { return windows.count == 1; });
+  };
+  geometry.tiles_image =
+      spreads && held_once(holders) && held_once(windows_holding(geometry.columns, x[2]));
   if (pool.mode == Mode::kSumSpread) {  // It is a sum too, over the windows that hold each pixel.
     geometry = {std::exchange(holders, {}), windows_holding(geometry.columns, x[2]), y[2], y[3]};
   }

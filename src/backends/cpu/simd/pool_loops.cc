@@ -99,6 +99,15 @@ void pool_max_spread(const PoolGeometry& geometry, const PoolImages& images, con
   auto* dx = static_cast<T*>(images.result);
   const int64_t row = geometry.source_width * geometry.channels;
   const int64_t begin = band.begin * row, end = band.end * row;
+  if (geometry.tiles_image) {
+    const auto write = [=](auto d, const TapGrid& grid, int64_t at) HWY_ATTR {
+      const auto gradient = hn::LoadU(d, dy + at);
+      for_each_winner(d, x, grid, [&](int64_t tap, auto lanes) HWY_ATTR {
+        if (tap >= begin && tap < end) hn::StoreU(hn::IfThenElseZero(lanes, gradient), d, dx + tap);
+      });
+    };
+    return for_each_vector<T>(geometry, band.window_begin, band.window_end, write);
+  }
   std::fill(dx + begin, dx + end, T{0});
   const auto spread = [=](auto d, const TapGrid& grid, int64_t at) HWY_ATTR {
     const auto gradient = hn::LoadU(d, dy + at);

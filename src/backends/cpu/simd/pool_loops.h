@@ -22,6 +22,7 @@ struct Reach {
 struct PoolGeometry {
   Reach rows, columns;
   int64_t source_width, channels;
+  bool tiles_image = false;  ///< For kMaxSpread: each pixel of x is in exactly one window.
 };
 
 struct PoolImages {

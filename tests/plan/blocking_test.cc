@@ -60,6 +60,7 @@ struct FedModel {
     bind(arena);
     for (const Tensor& value : values) bind(value);
     std::vector<Tensor> results;
+    results.reserve(code.results.size());  // A scalar lies in its Tensor, which must not move.
     for (const ir::Id id : code.results) {
       bind(results.emplace_back(TensorAccess::uninitialized(code[id].dtype, code[id].dims)));
     }

@@ -12,7 +12,7 @@ constexpr int64_t kNegligibleBytes = 256;
 }  // namespace
 
 std::optional<Tensor> Folder::fold(const ir::Program& program, const ir::Node& node) {
-  if (node.is<ir::Input>() || node.is<ir::Constant>() || node.is<ir::View>()) return std::nullopt;
+  if (!needs_kernel(node)) return std::nullopt;
   if (node.size() > kMostFoldedElements) return std::nullopt;
   if (node.bytes() > kNegligibleBytes && spent_ > kFoldingBudget) return std::nullopt;
   for (const ir::Id operand : node.operands) {

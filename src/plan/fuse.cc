@@ -17,10 +17,6 @@ constexpr size_t kMostFusedNodes = 96;
 // along rows of so many columns.
 constexpr int64_t kAligned = 0, kApart = -1;
 
-bool needs_kernel(const ir::Node& node) {
-  return !node.is<ir::Input>() && !node.is<ir::Constant>() && !node.is<ir::View>();
-}
-
 class Fuser {
  public:
   explicit Fuser(const ir::Program& program)

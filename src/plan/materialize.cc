@@ -56,8 +56,7 @@ void materialize(ir::Program& program) {
     id = moved[id];
     if (program[id].size() == 0) return;
     const ir::Id base = program.base(id);
-    const bool computed = !program[base].is<ir::Input>() && !program[base].is<ir::Constant>();
-    if (computed && !claimed[base] && program.is_whole(id)) {
+    if (needs_kernel(program[base]) && !claimed[base] && program.is_whole(id)) {
       claimed[base] = true;
       id = base;
     } else {

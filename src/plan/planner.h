@@ -16,6 +16,11 @@ inline constexpr int64_t kLongestFusedRow = 4096;
 /// Anything larger is as quick to compute in a fused kernel as to read, and would bloat the plan.
 inline constexpr int64_t kMostFoldedElements = 16384;
 
+/// The others only name memory.
+inline bool needs_kernel(const ir::Node& node) {
+  return !node.is<ir::Input>() && !node.is<ir::Constant>() && !node.is<ir::View>();
+}
+
 /// How a node can take part in a fused group.
 enum class Fusion : uint8_t {
   kNone,  ///< It has a kernel to itself, or needs none.

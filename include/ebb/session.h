@@ -45,7 +45,7 @@ class Fetch {
 enum class Backend {
   kCpu,        ///< Fused, vectorised and threaded.
   kReference,  ///< One primitive at a time on Eigen tensors, with no rewriting or buffer reuse.
-  kCuda,       ///< Not built yet: asking for it throws kUnavailable.
+  kCuda,       ///< Operations without a device go to GPU 0. kUnavailable if there is none.
 };
 
 struct SessionOptions {
@@ -55,6 +55,7 @@ struct SessionOptions {
   bool soft_placement = false;  ///< Run on the CPU what is placed on a missing device.
   bool check_numerics = false;  ///< Throw at the first op to give NaN or infinity, naming it.
   int64_t memory_limit = 0;     ///< Bytes that a run may need; 0 is the machine's memory.
+  bool tf32 = false;            ///< Let a GPU's large float32 products round operands to 11 bits.
 };
 
 /// A run whose feeds and fetches are settled, for one thread at a time. It keeps its Session's

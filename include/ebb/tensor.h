@@ -28,7 +28,8 @@ struct TensorAccess;
 ///     const ebb::Tensor m({2, 2}, {1.0F, 2.0F, 3.0F, 4.0F});
 ///     std::cout << m.rows(1, 2);  // float32[1,2] [[3, 4]]
 ///
-/// A numeric scalar is stored in the Tensor itself and never allocates.
+/// A numeric scalar is stored in the Tensor itself and never allocates. A result from a GPU may
+/// still be on its way: reading its elements waits for it.
 class Tensor {
  public:
   Tensor();  ///< Holds nothing: what fetching an Operation gives.
@@ -113,7 +114,9 @@ class Tensor {
 
   Tensor(DType dtype, const Shape& shape, size_t count);
   static Tensor borrow(DType dtype, const Shape& shape, const void* values);
-  const void* data() const { return data_ != nullptr ? data_ : scalar_; }
+  const void* data() const { return data_ != nullptr ? data_ : storage_ ? awaited() : scalar_; }
+  bool is_inline() const { return data_ == nullptr && !storage_; }
+  const void* awaited() const;
   void* own();
   [[noreturn]] void fail_item() const;
   [[noreturn]] void fail_access(DType wanted) const;
@@ -122,7 +125,7 @@ class Tensor {
   Shape shape_;
   int64_t size_ = 0;
   std::shared_ptr<detail::Storage> storage_;  // Null if borrowed or inline.
-  const void* data_ = nullptr;                // Null if inline.
+  const void* data_ = nullptr;                // Null if inline, or promised by a device.
   alignas(8) std::byte scalar_[8]{};
 };
 

@@ -47,6 +47,7 @@ struct Assignment {
 struct Program {
   std::vector<Node> nodes;
   int inputs = 0;  ///< How many buffers the caller binds.
+  int feeds = 0;   ///< The first so many of those are in host memory; the rest are state.
   std::vector<Id> results;
   std::vector<Assignment> assignments;
 

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "ir/program.h"
+#include "tensor/sender.h"
 
 namespace ebb::plan {
 
@@ -34,6 +35,9 @@ class Executable {
   /// assigned Input, or throws ir::Failure having changed no Input.
   virtual void run(std::byte* const* buffers) const = 0;
 
+  /// If there is one, run() only promises its results, and this writes each when asked.
+  virtual std::shared_ptr<Sender> sender() const { return nullptr; }
+
   /// One line for each kernel. `name` gives the operation that an origin stands for.
   virtual std::string explain(const std::function<std::string(int32_t origin)>& name) const = 0;
 };
@@ -43,6 +47,10 @@ class Backend {
   virtual ~Backend() = default;
   /// `program` is pruned. The Executable must not outlive this Backend.
   virtual std::unique_ptr<Executable> compile(ir::Program program) const = 0;
+
+  /// Memory for an Input that is not a feed, which must not outlive this Backend. The host's,
+  /// unless overridden.
+  virtual std::shared_ptr<std::byte> allocate_state(int64_t bytes, bool zeroed) const;
 };
 
 /// Computes one node from the values of its operands: how constants are folded.

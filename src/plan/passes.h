@@ -10,17 +10,6 @@ namespace ebb::plan {
 /// Makes a sum of several matrix products with short inner axes one product.
 void join_products(ir::Program& program);
 
-/// Which products are worth computing in blocks, and how large those are. Below these sizes, and
-/// for the activations of an ordinary layer, keeping a product is quicker than computing it again.
-struct BlockLimits {
-  int64_t least_bytes = int64_t{2} << 20;
-  int64_t least_columns = 256;
-  int64_t growth = 4;  ///< The least size of a product, over that of its operands together.
-  int64_t block_bytes = int64_t{512} << 10;
-  int64_t least_rows = 64;
-  int64_t column_step = 16;  ///< A block that skips masked columns keeps a multiple of this many.
-};
-
 /// Computes a product that is far larger than its operands, and what follows from it row by row,
 /// one block of rows at a time, unless something needs one of those values whole.
 void block_products(ir::Program& program, const BlockLimits& limits = {});
@@ -45,7 +34,7 @@ void order(Schedule& schedule);
 
 /// Gives every other value that leaves its kernel a place: a result's buffer, or else part of the
 /// arena for as long as it is needed.
-void place(Schedule& schedule);
+void place(Schedule& schedule, int64_t unshared_bytes = 0);
 
 /// Whether `group` can write `value` over `old`, a value of the same size that it may be reading.
 bool can_overwrite(const ir::Program& program, const Group& group, ir::Id value, ir::Id old);

@@ -3,6 +3,7 @@
 #include <climits>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "plan/passes.h"
 #include "tensor/memory.h"
@@ -29,6 +30,8 @@ class Allocator {
     end_ = offset + bytes;
     return offset;
   }
+
+  int64_t grow(int64_t bytes) { return std::exchange(end_, end_ + bytes); }
 
   void give(int64_t offset, int64_t bytes) {
     if (gaps_.contains(offset + bytes)) bytes += remove(offset + bytes);
@@ -109,7 +112,7 @@ bool can_overwrite(const ir::Program& program, const Group& group, ir::Id value,
   return true;
 }
 
-void place(Schedule& schedule) {
+void place(Schedule& schedule, int64_t unshared_bytes) {
   place_ends(schedule);
   const ir::Program& program = schedule.program;
   std::vector<int> last = last_uses(schedule);
@@ -130,11 +133,12 @@ void place(Schedule& schedule) {
 
     for (const ir::Id id : group.nodes) {
       if (schedule.places[id] || last[id] == kernel) continue;
+      const bool shares = arena.end() + room(id) > unshared_bytes;
       const auto heir = std::find_if(dying.begin(), dying.end(), [&](ir::Id old) {
-        return can_overwrite(program, group, id, old);
+        return shares && can_overwrite(program, group, id, old);
       });
       if (heir == dying.end()) {
-        schedule.places[id] = Place{kArena, arena.take(room(id))};
+        schedule.places[id] = Place{kArena, shares ? arena.take(room(id)) : arena.grow(room(id))};
       } else {
         schedule.places[id] = schedule.places[*heir];
         dying.erase(heir);

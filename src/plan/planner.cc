@@ -5,17 +5,17 @@
 
 namespace ebb::plan {
 
-Schedule make_schedule(ir::Program program, Evaluator evaluate) {
+Schedule make_schedule(ir::Program program, Evaluator evaluate, const Target& target) {
   Schedule schedule{.program = rewrite(std::move(program), evaluate)};
   join_products(schedule.program);
-  block_products(schedule.program);
+  block_products(schedule.program, target.blocks);
   contract(schedule.program);
   materialize(schedule.program);
   schedule.kernels = fuse(schedule.program);
   if (recompute(schedule.program, schedule.kernels)) schedule.kernels = fuse(schedule.program);
   schedule.places.resize(schedule.program.nodes.size());
   order(schedule);
-  place(schedule);
+  place(schedule, target.unshared_bytes);
   return schedule;
 }
 

@@ -58,7 +58,27 @@ struct Schedule {
   int64_t arena_bytes = 0;
 };
 
-Schedule make_schedule(ir::Program program, Evaluator evaluate);
+/// Which products are worth computing in blocks, and how large those are. Below these sizes, and
+/// for the activations of an ordinary layer, keeping a product is quicker than computing it again.
+struct BlockLimits {
+  int64_t least_bytes = int64_t{2} << 20;
+  int64_t least_columns = 256;
+  int64_t growth = 4;  ///< The least size of a product, over that of its operands together.
+  int64_t block_bytes = int64_t{512} << 10;
+  int64_t least_rows = 64;
+  int64_t column_step = 16;  ///< A block that skips masked columns keeps a multiple of this many.
+};
+
+/// What the planner should know of a back end. The defaults ask nothing more of one than the
+/// contracts above.
+struct Target {
+  BlockLimits blocks;
+  /// Values share no part of the arena until it has this size, so that kernels with no data in
+  /// common can run at the same time.
+  int64_t unshared_bytes = 0;
+};
+
+Schedule make_schedule(ir::Program program, Evaluator evaluate, const Target& target = {});
 
 /// A line for each kernel, with its shape, work and memory traffic, and the operations it came
 /// from.

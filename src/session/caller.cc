@@ -87,7 +87,7 @@ void Caller::check_shapes(std::span<const Tensor> feeds) const {
 // Whether a feed is, or borrows from, a result of the last run.
 bool Caller::reads_results(std::span<const Tensor> feeds) {
   const auto address = [](const Tensor& tensor) {
-    return reinterpret_cast<uintptr_t>(TensorAccess::data(tensor));
+    return reinterpret_cast<uintptr_t>(TensorAccess::address(tensor));
   };
   std::transform(feeds.begin(), feeds.end(), addresses_.begin(), address);
   std::sort(addresses_.begin(), addresses_.end());

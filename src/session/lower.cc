@@ -105,6 +105,7 @@ class StageLowering final : public Lowering {
     }
     if (!result_.cut) finish();
     result_.program = std::move(builder_.program);
+    result_.program.feeds = static_cast<int>(feeds_.size());
     ir::prune(result_.program);
     result_.pins = known_.pins();
     return std::move(result_);

@@ -1,21 +1,20 @@
 #include "session/memory.h"
 
-#include <cstring>
-
 #include "tensor/elements.h"
 
 namespace ebb {
 
-Cell& CellStore::cell(const Node& node) {
+Cell& CellStore::cell(const Node& node, const plan::Backend& home) {
   const std::scoped_lock lock(mutex_);
   Cell& cell = cells_[&node];
   if (cell.memory) return cell;
   cell.node = &node;
   if (node.role() == Role::kVariable) {
-    cell.memory = allocate(node.outputs[0].shape.elements() * size_of(node.outputs[0].dtype));
+    const Type& type = node.outputs[0];
+    cell.memory =
+        home.allocate_state(type.shape.elements() * size_of(type.dtype), /*zeroed=*/false);
   } else {
-    cell.memory = allocate(sizeof(int64_t));
-    std::memset(cell.memory.get(), 0, sizeof(int64_t));
+    cell.memory = home.allocate_state(sizeof(int64_t), /*zeroed=*/true);
     cell.initialized = true;
   }
   return cell;

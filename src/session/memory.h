@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "graph/node.h"
+#include "plan/backend.h"
 #include "tensor/memory.h"
 
 namespace ebb {
@@ -15,14 +16,14 @@ namespace ebb {
 /// changes.
 struct Cell {
   const Node* node = nullptr;
-  Block memory;
+  std::shared_ptr<std::byte> memory;
   std::atomic<bool> initialized = false;
 };
 
 class CellStore {
  public:
   /// Allocates it on first use. A random op's count starts initialized, at 0.
-  Cell& cell(const Node& node);
+  Cell& cell(const Node& node, const plan::Backend& home);
   bool is_initialized(const Node& variable);
 
  private:

@@ -78,14 +78,16 @@ Plan::Plan(std::shared_ptr<const Stage> stage, std::span<const Tensor> feeds,
   estimated_bytes_ += executable_->constant_bytes();
   arena_bytes_ = executable_->arena_bytes();
   expect_room(bytes + static_cast<double>(executable_->working_bytes()));
-  bind_cells(lowered.cells, read, written, cells);
+  bind_cells(lowered.cells, read, written, backend, cells);
+  sender_ = executable_->sender();
 }
 
 void Plan::bind_cells(const std::vector<const Node*>& nodes, const std::vector<bool>& read,
-                      const std::vector<bool>& written, CellStore& store) {
+                      const std::vector<bool>& written, const plan::Backend& backend,
+                      CellStore& store) {
   for (size_t i = 0; i < nodes.size(); ++i) {
     const size_t input = shapes_.size() + i;
-    Cell* cell = read[input] || written[input] ? &store.cell(*nodes[i]) : nullptr;
+    Cell* cell = read[input] || written[input] ? &store.cell(*nodes[i], backend) : nullptr;
     cell_memory_.push_back(cell != nullptr ? cell->memory.get() : nullptr);
     if (read[input]) read_.push_back(cell);
     if (written[input]) written_.push_back(cell);
@@ -145,7 +147,10 @@ void Plan::run_numeric(std::span<const Tensor> feeds, std::vector<Tensor>& resul
   results.resize(results_.size());
   for (size_t i = 0; i < results_.size(); ++i) {
     const std::optional<Type>& type = results_[i];
-    if (type) *buffer++ = TensorAccess::recycle(results[i], lowered(type->dtype), type->shape);
+    if (!type) continue;
+    const DType dtype = lowered(type->dtype);
+    *buffer++ = sender_ ? TensorAccess::promise(results[i], dtype, type->shape, sender_)
+                        : TensorAccess::recycle(results[i], dtype, type->shape);
   }
 
   executable_->run(buffers.data());

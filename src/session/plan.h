@@ -36,7 +36,7 @@ class Plan {
 
  private:
   void bind_cells(const std::vector<const Node*>& nodes, const std::vector<bool>& read,
-                  const std::vector<bool>& written, CellStore& store);
+                  const std::vector<bool>& written, const plan::Backend& backend, CellStore& store);
   void run_numeric(std::span<const Tensor> feeds, std::vector<Tensor>& results,
                    std::vector<std::byte*>& buffers, ArenaPool& arenas) const;
 
@@ -47,6 +47,7 @@ class Plan {
   std::optional<StringTable> strings_;  // Only if a feed or result holds strings.
   std::optional<Cut> cut_;
   std::unique_ptr<plan::Executable> executable_;
+  std::shared_ptr<Sender> sender_;
   int64_t arena_bytes_ = 0, estimated_bytes_ = 0;
 
   std::vector<std::byte*> cell_memory_;  // The Inputs after the feeds.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ebb/tensor.h"
+#include "tensor/sender.h"
 
 namespace ebb {
 namespace detail {
@@ -16,9 +17,14 @@ struct TensorAccess {
   static const std::byte* data(const Tensor& tensor) {
     return static_cast<const std::byte*>(tensor.data());
   }
+  /// Where its elements are or will be, without waiting for them.
+  static const std::byte* address(const Tensor& tensor);
   /// Makes `tensor` an uninitialised numeric one, in the memory it has if that is unshared and
   /// large enough. Returns where to write.
   static std::byte* recycle(Tensor& tensor, DType dtype, const Shape& shape);
+  /// As recycle(), for elements that `sender` will write when they are first read.
+  static std::byte* promise(Tensor& tensor, DType dtype, const Shape& shape,
+                            const std::shared_ptr<Sender>& sender);
   /// The same dtype, shape and bits.
   static bool identical(const Tensor& a, const Tensor& b);
 };

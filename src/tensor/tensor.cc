@@ -11,9 +11,21 @@
 namespace ebb {
 
 struct detail::Storage {
+  Storage() = default;
+  explicit Storage(int64_t bytes) : block(allocate(bytes)), capacity(bytes) {}
+  ~Storage() { cancel(); }
+
+  void cancel() noexcept {
+    if (!promised.load(std::memory_order_relaxed)) return;
+    sender->cancel(block.get());
+    promised.store(false, std::memory_order_relaxed);
+  }
+
   Block block;
   int64_t capacity = 0;
   std::vector<std::string> strings;
+  std::shared_ptr<Sender> sender;
+  std::atomic<bool> promised = false;
 };
 
 namespace {
@@ -56,7 +68,7 @@ Tensor::Tensor(DType dtype, const Shape& shape, size_t count)
     storage_->strings.resize(count);
     data_ = storage_->strings.data();
   } else if (size_ > 1) {
-    storage_ = std::make_shared<detail::Storage>(detail::Storage{allocate(bytes), bytes, {}});
+    storage_ = std::make_shared<detail::Storage>(bytes);
     data_ = storage_->block.get();
   }
 }
@@ -91,14 +103,22 @@ Tensor Tensor::borrow(DType dtype, const Shape& shape, const void* values) {
   return tensor;
 }
 
+const void* Tensor::awaited() const {
+  if (storage_->promised.load(std::memory_order_acquire)) {
+    storage_->sender->deliver(storage_->block.get());
+    storage_->promised.store(false, std::memory_order_release);
+  }
+  return storage_->block.get();
+}
+
 void* Tensor::own() {
-  if (data_ != nullptr && !unshared(storage_)) {
+  if (!is_inline() && !unshared(storage_)) {
     Tensor copy(dtype_, shape_, size_);
     void* to = const_cast<void*>(copy.data());
     if (dtype_ == DType::kString) {
       std::copy_n(static_cast<const std::string*>(data_), size_, static_cast<std::string*>(to));
     } else {
-      std::memcpy(to, data_, size_ * size_of(dtype_));
+      std::memcpy(to, data(), size_ * size_of(dtype_));
     }
     *this = std::move(copy);
   }
@@ -136,7 +156,7 @@ Tensor Tensor::rows(int64_t begin, int64_t end) const {
   Tensor part = *this;
   part.shape_ = shape_.with_size(0, end - begin);
   part.size_ = (end - begin) * row;
-  if (data_ != nullptr) part.data_ = TensorAccess::data(*this) + begin * row * size_of(dtype_);
+  if (!is_inline()) part.data_ = TensorAccess::data(*this) + begin * row * size_of(dtype_);
   return part;
 }
 
@@ -183,8 +203,14 @@ Tensor TensorAccess::owned(Tensor tensor) {
   return tensor;
 }
 
+const std::byte* TensorAccess::address(const Tensor& tensor) {
+  const bool promised = tensor.data_ == nullptr && tensor.storage_;
+  return promised ? tensor.storage_->block.get() : data(tensor);
+}
+
 std::byte* TensorAccess::recycle(Tensor& tensor, DType dtype, const Shape& shape) {
-  const bool writable = tensor.data_ == nullptr || unshared(tensor.storage_);
+  const bool writable = tensor.is_inline() || unshared(tensor.storage_);
+  if (writable && tensor.storage_) tensor.storage_->cancel();
   if (!writable || tensor.dtype_ != dtype || tensor.shape_ != shape) {
     const int64_t size = shape.elements();
     if (writable && tensor.storage_ && tensor.storage_->capacity >= size * size_of(dtype)) {
@@ -197,6 +223,24 @@ std::byte* TensorAccess::recycle(Tensor& tensor, DType dtype, const Shape& shape
     }
   }
   return const_cast<std::byte*>(data(tensor));
+}
+
+std::byte* TensorAccess::promise(Tensor& tensor, DType dtype, const Shape& shape,
+                                 const std::shared_ptr<Sender>& sender) {
+  const int64_t size = known_elements(shape), bytes = size * size_of(dtype);
+  if (size == 0) return recycle(tensor, dtype, shape);
+  if (!unshared(tensor.storage_) || tensor.storage_->capacity < bytes) {
+    tensor.storage_ = std::make_shared<detail::Storage>(bytes);
+  }
+  detail::Storage& storage = *tensor.storage_;
+  storage.cancel();
+  storage.sender = sender;
+  storage.promised.store(true, std::memory_order_relaxed);
+  tensor.dtype_ = dtype;
+  tensor.shape_ = shape;
+  tensor.size_ = size;
+  tensor.data_ = nullptr;
+  return storage.block.get();
 }
 
 bool TensorAccess::identical(const Tensor& a, const Tensor& b) {

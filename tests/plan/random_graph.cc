@@ -21,6 +21,7 @@ class GraphMaker {
 
     for (int64_t count = below(4); count > 0; --count) result_.fetches.emplace_back(any());
     result_.fetches.emplace_back(values_.back());
+    result_.values.push_back(values_.back());
     if (below(3) > 0) differentiate();
     // An assignment may make more variables.
     for (const Variable& v : std::vector(variables_)) {
@@ -168,6 +169,7 @@ class GraphMaker {
         if (!slope) continue;
         if (below(2) == 0) result_.fetches.emplace_back(*slope);
         values_.push_back(*slope);
+        result_.values.push_back(*slope);
         loss = loss + reduce_mean(square(*slope));
       }
     }

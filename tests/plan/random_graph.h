@@ -13,6 +13,7 @@ struct RandomGraph {
   Feeds feeds;
   std::vector<Fetch> fetches;  ///< Some values, some gradients and some assignments.
   Outputs variables;
+  Outputs values;  ///< The last value and the gradients, whether or not they are fetched.
 };
 
 /// The same for the same arguments. Values stay near 1 in size, so that errors stay small. Sizes

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backends/cpu/batch_runner.h"
 #include "backends/cpu/kernels.h"
+#include "backends/cpu/machine.h"
 #include "backends/cpu/tile_compiler.h"
 #include "tensor/fail.h"
 #include "tensor/memory.h"
@@ -117,11 +119,22 @@ class CpuBackend final : public plan::Backend {
       : evaluate_(evaluate), pool_(threads > 0 ? threads : available_cores()) {}
 
   std::unique_ptr<plan::Executable> compile(ir::Program program) const override {
-    return std::make_unique<CpuExecutable>(plan::make_schedule(std::move(program), evaluate_), isa_,
-                                           pool_);
+    plan::Schedule whole = schedule(std::move(program));
+    // Some of a block's values may wait in the next cache, but smaller blocks make short products.
+    const plan::BatchLimits limits{.block_bytes =
+                                       std::max(caches().level2 * 5 / 4, int64_t{1} << 20)};
+    std::optional<plan::BatchLoop> loop = plan::make_batch_loop(whole, limits);
+    if (!loop) return std::make_unique<CpuExecutable>(std::move(whole), isa_, pool_);
+    return make_batch_runner(std::move(*loop), pool_, [&](ir::Program part, ThreadPool& pool) {
+      return std::make_unique<CpuExecutable>(schedule(std::move(part)), isa_, pool);
+    });
   }
 
  private:
+  plan::Schedule schedule(ir::Program program) const {
+    return plan::make_schedule(std::move(program), evaluate_);
+  }
+
   Isa isa_ = chosen_isa();
   plan::Evaluator evaluate_;
   mutable ThreadPool pool_;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "backends/cpu/conv_patches.h"
+#include "backends/cpu/conv_winograd.h"
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/multiplier.h"
 #include "backends/cpu/sliced_sum.h"
@@ -334,8 +335,9 @@ std::unique_ptr<Kernel> make_conv_of(const KernelSpec& spec) {
 }  // namespace
 
 std::unique_ptr<Kernel> make_conv(const KernelSpec& spec) {
-  return spec.node.dtype == DType::kFloat32 ? make_conv_of<float>(spec)
-                                            : make_conv_of<double>(spec);
+  std::unique_ptr<Kernel> direct =
+      spec.node.dtype == DType::kFloat32 ? make_conv_of<float>(spec) : make_conv_of<double>(spec);
+  return suits_winograd(spec) ? make_winograd(spec, std::move(direct)) : std::move(direct);
 }
 
 }  // namespace ebb::cpu

@@ -24,10 +24,11 @@ void run_tasks(ThreadPool& pool, bool threaded, int64_t tasks, const Work& work)
 template <class T>
 class SlicedSum {
  public:
-  SlicedSum(int64_t slices, int64_t largest_size, bool threaded)
+  /// The slices that are computed side by side take at most `room` bytes, or there is only one.
+  SlicedSum(int64_t slices, int64_t largest_size, bool threaded, int64_t room = 512 << 10)
       : slices_(slices),
         stride_(round_up(largest_size, kAlignment / kBytes)),
-        at_once_(std::min(slices, slices_that_fit(stride_))),
+        at_once_(std::min(slices, slices_that_fit(stride_, room))),
         threaded_(threaded) {}
 
   int64_t at_once() const { return at_once_; }
@@ -64,9 +65,9 @@ class SlicedSum {
   static constexpr int64_t kBytes = sizeof(T);
   static constexpr int64_t kChunk = 2048;
 
-  static int64_t slices_that_fit(int64_t size) {
+  static int64_t slices_that_fit(int64_t size, int64_t room) {
     int64_t count = 64;
-    while (count > 1 && count * size * kBytes > 512 << 10) count /= 2;
+    while (count > 1 && count * size * kBytes > room) count /= 2;
     return count;
   }
 

@@ -4,6 +4,8 @@
 #include <random>
 #include <vector>
 
+#include "backends/cpu/closure.h"
+#include "backends/cpu/conv_winograd.h"
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/products.h"
 
@@ -44,7 +46,7 @@ void for_each_term(const ConvCase& c, const Term& term) {
   }
 }
 
-void expect_all_modes(const ConvCase& c, DType dtype) {
+void expect_all_modes(const ConvCase& c, DType dtype, const MakeKernel& make = cpu::make_conv) {
   ir::Builder builder;
   const Tensor tensors[] = {noise(dtype, c.x, 1), noise(dtype, c.filter(), 2),
                             noise(dtype, c.y, 3)};
@@ -61,7 +63,7 @@ void expect_all_modes(const ConvCase& c, DType dtype) {
                           const std::vector<double>& expected, int64_t terms) {
     const ir::Value value = conv({mode, c.window, c.groups}, builder.constant(tensors[a]),
                                  builder.constant(tensors[b]), dims);
-    EXPECT_TRUE(sums_to(at_end_of_memory(cpu::make_conv), value, expected, terms))
+    EXPECT_TRUE(sums_to(at_end_of_memory(make), value, expected, terms))
         << c.why << ", mode " << static_cast<int>(mode) << ", " << dtype;
   };
   expect(ConvMode::kForward, 0, 1, c.y, y, std::ssize(fs) / c.y[3]);
@@ -132,6 +134,47 @@ TEST(CpuConv, IsRightForRandomWindows) {
                        {up_to(4) - 1, up_to(4) - 1}},
                       groups},
                      round % 2 == 0 ? DType::kFloat32 : DType::kFloat64);
+  }
+}
+
+// Whatever the size, and without the direct kernel to hide a fault.
+std::unique_ptr<cpu::Kernel> only_winograd(const cpu::KernelSpec& spec) {
+  return cpu::make_winograd(spec,
+                            cpu::closure([](const cpu::Frame&) { ADD_FAILURE() << "not finite"; }));
+}
+
+TEST(CpuConv, IsAsAccurateByWinogradsMethod) {
+  const ConvCase cases[] = {
+      {"one pixel", {1, 1, 1, 1}, {1, 1, 1, 1}, {{5, 5}, {1, 1}, {1, 1}, {2, 2}}},
+      {"whole vectors", {2, 6, 6, 32}, {2, 6, 6, 16}, {{5, 5}, {1, 1}, {1, 1}, {2, 2}}},
+      {"ragged everywhere", {2, 7, 9, 19}, {2, 7, 9, 70}, {{3, 3}, {1, 1}, {1, 1}, {1, 1}}},
+      {"no padding", {2, 9, 8, 5}, {2, 5, 4, 3}, {{5, 5}, {1, 1}, {1, 1}, {0, 0}}},
+      {"uneven padding", {2, 5, 6, 3}, {2, 7, 5, 9}, {{3, 3}, {1, 1}, {1, 1}, {2, 0}}},
+      {"depth blocks", {1, 3, 3, 260}, {1, 3, 3, 5}, {{3, 3}, {1, 1}, {1, 1}, {1, 1}}},
+      {"several slices", {9, 15, 13, 3}, {9, 15, 13, 2}, {{5, 5}, {1, 1}, {1, 1}, {2, 2}}},
+  };
+  for (const ConvCase& c : cases) {
+    for (const DType dtype : {DType::kFloat32, DType::kFloat64}) {
+      expect_all_modes(c, dtype, only_winograd);
+    }
+  }
+}
+
+TEST(CpuConv, KeepsAnInfinityInItsPlaceWhereWinogradsMethodWouldNot) {
+  const ir::Dims image{8, 12, 12, 32}, taps{3, 3, 32, 32};
+  const MakeKernel make = [](const cpu::KernelSpec& spec) {
+    EXPECT_TRUE(cpu::suits_winograd(spec));
+    return cpu::make_conv(spec);
+  };
+  Tensor x = noise(DType::kFloat32, image, 1);
+  x.mutable_values<float>()[2000] = std::numeric_limits<float>::infinity();
+  for (const ConvMode mode : {ConvMode::kForward, ConvMode::kInput, ConvMode::kFilter}) {
+    ir::Builder builder;
+    const bool of_filter = mode == ConvMode::kFilter;
+    const ir::Value other = builder.constant(noise(DType::kFloat32, of_filter ? image : taps, 2));
+    const ir::Value y = conv({mode, {{3, 3}, {1, 1}, {1, 1}, {1, 1}}}, builder.constant(x), other,
+                             of_filter ? taps : image);
+    EXPECT_TRUE(close_to(run_kernel(make, y), reference_value(y), 1e-4));
   }
 }
 

@@ -54,11 +54,19 @@ HWY_INLINE void for_each_vector(const PoolGeometry& geometry, int64_t begin, int
   }
 }
 
+// The processor does not foresee reads that go back and forth between rows.
+HWY_INLINE void fetch_ahead(const void* address) {
+  constexpr uintptr_t kBytesAhead = 8192;
+  __builtin_prefetch(
+      reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(address) + kBytesAhead), 0, 2);
+}
+
 // The maximum, or NaN if there is one.
 template <class D, class T>
 HWY_INLINE hn::Vec<D> peak_of(D d, const T* x, const TapGrid& grid) {
   auto peak = hn::LoadU(d, x + grid.first);
   grid.for_each([&](int64_t tap) HWY_ATTR {
+    fetch_ahead(x + tap);
     const auto value = hn::LoadU(d, x + tap);
     peak = hn::IfThenElse(hn::Or(hn::Gt(value, peak), hn::IsNaN(value)), value, peak);
   });

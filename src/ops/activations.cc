@@ -3,6 +3,7 @@
 #include <limits>
 #include <numbers>
 
+#include "ebb/gradients.h"
 #include "ebb/ops/nn.h"
 #include "ops/elementwise.h"
 
@@ -168,9 +169,18 @@ constexpr OpDef kSigmoidGrad{
 Output tanh_backward(const Output& y, const Output& dy) { return emit(kTanhGrad, {y, dy}); }
 Output sigmoid_backward(const Output& y, const Output& dy) { return emit(kSigmoidGrad, {y, dy}); }
 
-// The gates of silu and gelu are exactly 0 long before this, but 0 times -infinity would be NaN.
-// As with relu, a NaN gets no gradient, so the branch that where() does not take has no effect.
-Output bounded_below(const Output& x) { return maximum(x, -1000); }
+// z * gate(z). Its gradient is dy times one `slope(z, gate, y)`, which the forward pass can keep in
+// place of z and the gate.
+template <class Gate, class Slope>
+Output gated(const Output& x, const Gate& gate_of, const Slope& slope_of) {
+  // The gates are exactly 0 long before this, but 0 times -infinity would be NaN.
+  constexpr double kFarLeft = -1000;
+  const Output z = maximum(x, kFarLeft), gate = gate_of(z), y = z * gate;
+  // As with relu, a NaN gets no gradient, so the branch that where() does not take has no effect.
+  return custom_gradient(y, {x}, [&](const Output& dy) -> Gradients {
+    return {dy * where(z > kFarLeft, slope_of(z, gate, y), 0)};
+  });
+}
 
 }  // namespace
 
@@ -200,8 +210,9 @@ Output elu(const Output& x, double alpha) {
 Output silu(const Output& x) {
   const Transaction transaction(x);
   expect_floats("silu", x);
-  const Output z = bounded_below(x);
-  return z * sigmoid(z);
+  return gated(x, sigmoid, [](const Output&, const Output& gate, const Output& y) {
+    return gate + mul_no_nan(y, 1 - gate);
+  });
 }
 
 // erfc and sigmoid keep the left tail, which 1 + erf and 1 + tanh would cancel away.
@@ -209,11 +220,20 @@ Output gelu(const Output& x, GeluOptions options) {
   using std::numbers::inv_sqrtpi, std::numbers::sqrt2;
   const Transaction transaction(x);
   expect_floats("gelu", x);
-  const Output z = bounded_below(x);
-  if (!options.approximate) return z * (0.5 * erfc(z * (-sqrt2 / 2)));
+  if (!options.approximate) {
+    return gated(
+        x, [](const Output& z) { return 0.5 * erfc(z * (-sqrt2 / 2)); },
+        [](const Output& z, const Output& gate, const Output&) {
+          return gate + mul_no_nan(z * (inv_sqrtpi / sqrt2), exp(-0.5 * square(z)));
+        });
+  }
   // (1 + tanh(u)) / 2 = sigmoid(2 u), where u = sqrt(2 / pi) (z + 0.044715 z^3).
   constexpr double kLinear = 2 * sqrt2 * inv_sqrtpi, kCubic = kLinear * 0.044715;
-  return z * sigmoid(z * (kLinear + kCubic * square(z)));
+  return gated(
+      x, [](const Output& z) { return sigmoid(z * (kLinear + kCubic * square(z))); },
+      [](const Output& z, const Output& gate, const Output& y) {
+        return gate + mul_no_nan(y * (kLinear + 3 * kCubic * square(z)), 1 - gate);
+      });
 }
 
 }  // namespace ebb

@@ -23,7 +23,7 @@ struct Exponentials {
         powers(exp(shifted)),
         total(sum_each_row(powers)) {}
 
-  Value probabilities() const { return powers / total; }
+  Value probabilities() const { return powers * (1 / total); }
 
   Value shifted, powers, total;
 };

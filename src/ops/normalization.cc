@@ -1,6 +1,7 @@
 // Biases and normalisation.
 #include <cmath>
 
+#include "ebb/gradients.h"
 #include "ebb/ops/nn.h"
 #include "ops/axes.h"
 #include "ops/op.h"
@@ -202,6 +203,20 @@ constexpr OpDef kBatchNorm{
     .gradient = batch_norm_gradient,
 };
 
+// ---- Layer normalisation ------------------------------------------------------------------------
+
+// Each row with a mean of 0 and a variance of 1. Its gradient takes half the steps of the chain
+// rule's, and needs only the result.
+Output standardized(const Output& x, double epsilon) {
+  const auto row_means = [](const Output& v) { return reduce_mean(v, -1, {.keep_dims = true}); };
+  const Output centered = x - row_means(x);
+  const Output scale = rsqrt(row_means(square(centered)) + epsilon), y = centered * scale;
+  return custom_gradient(y, {x}, [&](const Output& dy) -> Gradients {
+    const Output along_y = -row_means(dy * y);
+    return {(dy - row_means(dy) + y * along_y) * scale};
+  });
+}
+
 }  // namespace
 
 OpDefs ops::normalization() { return {&kBiasAdd, &kBiasAddGrad, &kBatchNorm}; }
@@ -234,9 +249,7 @@ Output layer_norm(const Output& x, const Output& gain, const Output& bias, doubl
   }
   const Transaction transaction(x);
   const Scope scope = x.graph().name_scope("layer_norm");
-  const Output centered = x - reduce_mean(x, -1, {.keep_dims = true});
-  const Output variance = reduce_mean(square(centered), -1, {.keep_dims = true});
-  const Output y = centered * rsqrt(variance + epsilon) * gain + bias;
+  const Output y = standardized(x, epsilon) * gain + bias;
   if (!y.shape().compatible_with(x.shape())) {
     fail("layer_norm: the gain {} and the bias {} must broadcast to the shape of {}.", gain, bias,
          x);

@@ -106,6 +106,11 @@ Rows activation_rows() {
                     {floats({-kInf, -1e30, kNan})},
                     {floats({0, 0, kNan})},
                     {.gradient = {filled({3}, 0)}, .build = build}});
+    rows.push_back({name,
+                    "has a slope of 1 on the right",
+                    {floats({1e30, kInf})},
+                    {floats({1e30, kInf})},
+                    {.gradient = {filled({2}, 1)}, .build = build}});
   }
   return rows;
 }

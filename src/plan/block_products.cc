@@ -32,19 +32,6 @@ std::vector<bool> find_masks(const ir::Program& program) {
   return is_mask;
 }
 
-// Shares Views, so that an operand of many blocks is laid out once. Nothing else may be shared, or
-// the sweeps would keep each other's blocks.
-class ViewSharingBuilder final : public ir::Builder {
- public:
-  Value append(ir::Node node) override {
-    if (!node.is<ir::View>()) return Builder::append(std::move(node));
-    return {this, merger_.find_or_append(program, std::move(node))};
-  }
-
- private:
-  Merger merger_;
-};
-
 class SweepUnroller {
  public:
   SweepUnroller(ir::Program& program, Sweeps found, const BlockLimits& limits)
@@ -215,7 +202,8 @@ class SweepUnroller {
   std::vector<Sweep> sweeps_;
   std::vector<bool> is_mask_;
   std::vector<ir::Id> moved_;
-  ViewSharingBuilder builder_;
+  // Sharing computed values too would make the sweeps keep each other's blocks.
+  SharingBuilder builder_;
   // Of the block that is being unrolled.
   Tail tail_;
   std::map<ir::Id, Value> in_block_;

@@ -10,9 +10,6 @@
 namespace ebb::plan {
 namespace {
 
-// Bounds a kernel's registers, and the work of checking a merge.
-constexpr size_t kMostFusedNodes = 96;
-
 // How one node reads another: element for element, not in a way that fuses, or else broadcast
 // along rows of so many columns.
 constexpr int64_t kAligned = 0, kApart = -1;

@@ -7,7 +7,11 @@
 
 namespace ebb::plan {
 
-/// Makes a sum of several matrix products with short inner axes one product.
+/// Bounds a kernel's registers, and the work of checking a merge.
+inline constexpr size_t kMostFusedNodes = 96;
+
+/// Makes a sum of several matrix products that are tiny or have short inner axes one product, and a
+/// sum of their right operands' column sums one Reduce.
 void join_products(ir::Program& program);
 
 /// Computes a product that is far larger than its operands, and what follows from it row by row,
@@ -28,9 +32,15 @@ std::vector<Group> fuse(const ir::Program& program);
 /// whether it changed the program, which must then be fused again.
 bool recompute(ir::Program& program, const std::vector<Group>& groups);
 
+/// Moves nodes into the earlier group that has all their operands, where that then stores less.
+void precompute(const ir::Program& program, std::vector<Group>& groups);
+
 /// Orders `schedule.kernels` so that assignments come after whatever reads the old value or can
 /// fail. Gives those that do the place of their Input, and lists the rest in `schedule.commits`.
 void order(Schedule& schedule);
+
+/// Makes one kernel of small neighbours that have the same shape.
+void bundle(Schedule& schedule);
 
 /// Gives every other value that leaves its kernel a place: a result's buffer, or else part of the
 /// arena for as long as it is needed.

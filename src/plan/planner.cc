@@ -13,8 +13,10 @@ Schedule make_schedule(ir::Program program, Evaluator evaluate, const Target& ta
   materialize(schedule.program);
   schedule.kernels = fuse(schedule.program);
   if (recompute(schedule.program, schedule.kernels)) schedule.kernels = fuse(schedule.program);
+  precompute(schedule.program, schedule.kernels);
   schedule.places.resize(schedule.program.nodes.size());
   order(schedule);
+  bundle(schedule);
   place(schedule, target.unshared_bytes);
   return schedule;
 }

@@ -27,8 +27,8 @@ class Folder {
   int64_t spent_ = 0;  // Bytes.
 };
 
-/// A cheaper form of `node`, which has not been added, built with `builder`. It may also reorder
-/// the operands of `node`, so that equal expressions look the same.
+/// A cheaper form of `node`, which has not been added, built with `builder`. It may also change
+/// `node` itself, as by ordering its operands so that equal expressions look the same.
 std::optional<ir::Value> simplify(ir::Builder& builder, ir::Node& node);
 
 /// Finds common subexpressions. Random nodes are safe to merge: each op's have keys of their own.
@@ -46,6 +46,18 @@ class Merger {
 
   std::vector<Slot> slots_;
   size_t used_ = 0;
+};
+
+/// Merges equal Views and Copies, so that an operand of many products is laid out once.
+class SharingBuilder final : public ir::Builder {
+ public:
+  ir::Value append(ir::Node node) override {
+    if (!node.is<ir::View>() && !node.is<ir::Copy>()) return Builder::append(std::move(node));
+    return {this, merger_.find_or_append(program, std::move(node))};
+  }
+
+ private:
+  Merger merger_;
 };
 
 }  // namespace ebb::plan

@@ -190,10 +190,27 @@ Simpler join_scatters(ir::Builder& builder, const ir::Node& second) {
                      second.dims);
 }
 
+// A part that was made dense only to be reshaped, as attention's heads are, is copied from where it
+// lay, in its old shape.
+void copy_from_origins(const ir::Program& program, ir::Node& node) {
+  std::vector<ir::View>& places = std::get<ir::Copy>(node.primitive).places;
+  for (size_t i = 0; i < places.size(); ++i) {
+    ir::Id& part = node.operands[i];
+    const ir::Node& dense = program[program.base(part)];
+    if (!dense.is(Opcode::kIdentity) || !program.is_whole(part)) continue;
+    const std::optional<ir::Strided> place = compose(
+        ir::Strided::dense(dense.dims), {program[part].dims, places[i].strides, places[i].offset});
+    if (!place) continue;
+    places[i] = {place->strides, place->offset};
+    part = dense.operands[0];
+  }
+}
+
 }  // namespace
 
 std::optional<Value> simplify(ir::Builder& builder, ir::Node& node) {
   if (node.is<ir::Map>()) return simplify_map(builder, node);
+  if (node.is<ir::Copy>()) copy_from_origins(builder.program, node);
   if (node.is<ir::Reduce>()) return sum_before_spreading(builder, node);
   if (node.is<ir::Scatter>() && builder.program[node.operands[0]].is<ir::Scatter>()) {
     return join_scatters(builder, node);

@@ -104,7 +104,7 @@ TEST_F(Planner, CommitsOneSideOfASwapAtTheEnd) {
   const Value a = input({4}), b = input({4});
   assign(a, b);
   assign(b, a);
-  EXPECT_EQ(kernels({}), "identity | identity");
+  EXPECT_EQ(kernels({}), "identity identity");
   EXPECT_EQ(schedule().commits.size(), 1);
 }
 
@@ -134,6 +134,37 @@ TEST_F(Planner, JoinsShallowProductsAndAccumulatesDeepOnes) {
   EXPECT_EQ(kernels({sum_of_three(4)}), "copy | copy | matmul");
   EXPECT_EQ(kernels({sum_of_three(64)}), "matmul | matmul add | matmul add");
   EXPECT_EQ(schedule().arena_bytes, 32 * 32 * 4);
+}
+
+TEST_F(Planner, JoinsManyTinyProductsAndSumsTheSameRowsOnce) {
+  std::optional<Value> dw, db;
+  for (int step = 0; step < 8; ++step) {
+    const Value x = input({8, 3}), dy = input({8, 4});
+    const Value product = matmul(transpose_matrices(x), dy), sum = reduce(Reduction::kSum, dy, {0});
+    dw = dw ? *dw + product : product;
+    db = db ? *db + sum : sum;
+  }
+  EXPECT_EQ(kernels({dw.value(), db.value()}), "copy | copy | matmul | reduce_sum");
+}
+
+TEST_F(Planner, StoresOneSlopeInPlaceOfWhatItIsMadeFrom) {
+  const Value x = exp(input({128, 128})), gate = sqrt(x), w = input({128, 128});
+  const Value later = matmul(matmul(x * gate, w), w);
+  EXPECT_EQ(kernels({later * (gate / x)}), "exp sqrt mul div | matmul | matmul mul");
+}
+
+TEST_F(Planner, CopiesHeadsStraightToTheirPlace) {
+  const auto heads = [&] { return reshape(transpose(input({2, 5, 3}), {1, 0, 2}), {5, 6}); };
+  EXPECT_EQ(kernels({ir::concat({heads(), heads()}, 1)}), "copy");
+}
+
+TEST_F(Planner, BundlesSmallNeighboursUnlessOneNeedsTheOtherFinished) {
+  const Value a = input({4}), b = input({4}), first = exp(a), second = sqrt(b);
+  EXPECT_EQ(kernels({first, second}), "exp sqrt");
+  EXPECT_EQ(kernels({first, sqrt(input({5}))}), "exp | sqrt");
+  const Value backward = log(reverse(b, 0));
+  assign(b, second);
+  EXPECT_EQ(kernels({backward}), "log | sqrt");
 }
 
 TEST_F(Planner, LaysOutASharedTransposedWeightOnce) {

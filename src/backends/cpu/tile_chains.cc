@@ -1,16 +1,16 @@
-// Replacing runs of cheap instructions by chains (see simd/chains.h).
+// Joining runs of cheap steps into chains (see simd/chains.h).
 #include <algorithm>
 #include <optional>
 
-#include "backends/cpu/tile_compiler.h"
+#include "backends/cpu/tile_steps.h"
+#include "tensor/elements.h"
 
 namespace ebb::cpu {
 namespace {
 
-using Instruction = TileProgram::Instruction;
-using Ref = TileProgram::Ref;
+using Kind = TileProgram::Instruction::Kind;
 
-// The link for an instruction whose operand `running` is the chain's value, if there is one.
+// The link for a step whose operand `running` is the chain's value, if there is one.
 std::optional<LinkKind> link_kind(ir::Opcode opcode, int running) {
   using enum LinkKind;
   switch (opcode) {
@@ -24,99 +24,122 @@ std::optional<LinkKind> link_kind(ir::Opcode opcode, int running) {
     case ir::Opcode::kMulAdd:   return running == 2 ? kAddProduct : kMulAdd;
     case ir::Opcode::kSqrt:     return kSqrt;
     case ir::Opcode::kNeg:      return kNeg;
+    case ir::Opcode::kSelect:   return running == 0 ? std::nullopt
+                                                    : std::optional(running == 1 ? kSelect : kSelectElse);
     default:                    return std::nullopt;
       // clang-format on
   }
 }
 
-bool can_link(const Instruction& step) {
-  return step.kind == Instruction::Kind::kMap && is_floating(step.form.result) &&
-         link_kind(step.form.opcode, 0);
+// The operand that a step starts from when the chain's value is none of them.
+int loaded_operand(ir::Opcode opcode) { return opcode == ir::Opcode::kSelect ? 1 : 0; }
+
+bool is_link(const Step& step) {
+  return step.kind == Kind::kChain || step.kind == Kind::kChainByRows;
 }
 
 class Chainer {
  public:
-  Chainer(TileProgram::Code& code, Isa isa)
-      : code_(code), body_(std::exchange(code.body, {})), isa_(isa) {}
+  Chainer(const std::vector<Step>& steps, TileProgram::Code& code, Isa isa)
+      : steps_(steps), code_(code), isa_(isa) {}
 
   void run() {
-    for (size_t begin = 0, end = 0; begin < body_.size(); begin = end) {
-      const Instruction& first = body_[begin];
-      const auto continues = [&](const Instruction& step) {
-        return can_link(first) && can_link(step) && step.form.result == first.form.result &&
+    for (size_t begin = 0, end = 0; begin < steps_.size(); begin = end) {
+      const Step& first = steps_[begin];
+      const auto continues = [&](const Step& step) {
+        return is_link(first) && is_link(step) && step.form.result == first.form.result &&
                step.per_row == first.per_row;
       };
       end = begin + 1;
-      while (end < body_.size() && end - begin < TileProgram::kMostLinks / 3 &&
-             continues(body_[end]))
-        ++end;
-      if (end - begin == 1) {
-        code_.body.push_back(first);
-        continue;
-      }
-      links_ = &code_.chains.emplace_back();
-      for (size_t at = begin; at < end; ++at) link(at, at > begin);
-      links_->push_back({LinkKind::kStore, false, false, body_[end - 1].out, {}});
-      code_.body.push_back({.kind = Instruction::Kind::kChain,
-                            .per_row = first.per_row,
-                            .index = static_cast<int32_t>(code_.chains.size()) - 1,
-                            .loop = {.chain = find_chain_loop(isa_, first.form.result)}});
+      while (end < steps_.size() && continues(steps_[end])) ++end;
+      code_.body.push_back(is_link(first) ? join(begin, end) : first);
     }
   }
 
  private:
-  // Whether what instruction `at` gives must be in memory for something after the next one.
+  Step join(size_t begin, size_t end) {
+    Step whole = steps_[begin];
+    if (end - begin == 1 && whole.kind == Kind::kChain) {
+      whole.loop.map = find_map_loop(isa_, whole.form);
+      if (whole.loop.map != nullptr) whole.kind = Kind::kMap;
+      if (whole.loop.map != nullptr) return whole;
+    }
+    whole.loop.chain = find_chain_loop(isa_, whole.form.result);
+    whole.index = static_cast<uint16_t>(code_.links.size());
+    for (size_t at = begin; at < end; ++at) {
+      link(at, at > begin);
+      if (steps_[at].kind == Kind::kChainByRows) whole.kind = Kind::kChainByRows;
+    }
+    store(steps_[end - 1]);
+    whole.links = static_cast<uint16_t>(code_.links.size() - whole.index);
+    return whole;
+  }
+
+  // Whether what step `at` gives must be in memory for something after the next one.
   bool outlives_next(size_t at) const {
-    const Ref& value = body_[at].out;
-    if (value.cursor != TileProgram::kRegisters) return true;
-    for (size_t later = at + 2; later < body_.size() && body_[later - 1].out != value; ++later) {
-      if (std::count(body_[later].in.begin(), body_[later].in.end(), value) > 0) return true;
+    const Ref& value = steps_[at].out;
+    if (value.base != TileProgram::kRegisters) return true;
+    for (size_t later = at + 2; later < steps_.size() && steps_[later - 1].out != value; ++later) {
+      if (std::count(steps_[later].in.begin(), steps_[later].in.end(), value) > 0) return true;
     }
     return false;
   }
 
-  // Adds the links for one instruction, storing the previous one's result first if that is needed.
+  void store(const Step& step) {
+    const auto row_bytes = static_cast<int32_t>(code_.columns * size_of(step.form.result));
+    code_.links.push_back({.kind = LinkKind::kStore, .a = {step.out, row_bytes}});
+  }
+
+  // Adds the links for one step, storing the previous one's result first if that is needed.
   void link(size_t at, bool has_previous) {
-    const Instruction& step = body_[at];
+    const Step& step = steps_[at];
     const ir::Opcode opcode = step.form.opcode;
     const int arity = info(opcode).arity;
-    int running = 0;
-    while (has_previous && running < arity &&
-           !(step.in[running] == body_[at - 1].out && link_kind(opcode, running))) {
-      ++running;
-    }
-    const bool loads = !has_previous || running == arity;
-    if (loads) running = 0;
-
+    const auto is_previous = [&](int i) {
+      return has_previous && step.in[i] == steps_[at - 1].out;
+    };
     const auto is_scalar = [&](int i) { return (step.form.scalars >> i & 1) != 0; };
+    const auto operand = [&](int i) { return LinkOperand{step.in[i], step.row_bytes[i]}; };
+
+    int running = 0;
+    while (running < arity && !(is_previous(running) && link_kind(opcode, running))) ++running;
+    const bool loads = running == arity;
+    if (loads) running = loaded_operand(opcode);
+
     const bool product = opcode == ir::Opcode::kMul || opcode == ir::Opcode::kMulAdd;
-    const bool squares = product && running == 0 && step.in[0] == step.in[1];
-    TileProgram::ChainLink next{link_kind(opcode, running).value_or(LinkKind::kLoad)};
+    const bool squares =
+        product && running == 0 && step.in[0] == step.in[1] && is_scalar(0) == is_scalar(1);
+    Link next{link_kind(opcode, running).value_or(LinkKind::kLoad)};
     if (squares) next.kind = arity == 2 ? LinkKind::kSquare : LinkKind::kSquareAdd;
     bool is_first = true, rereads = false;
     for (int i = squares ? 2 : 0; i < arity; ++i) {
       if (i == running) continue;
-      (is_first ? next.a : next.b) = step.in[i];
+      (is_first ? next.a : next.b) = operand(i);
       (is_first ? next.scalar_a : next.scalar_b) = is_scalar(i);
       is_first = false;
-      rereads |= has_previous && step.in[i] == body_[at - 1].out;
+      rereads |= is_previous(i);
     }
 
-    if (has_previous && (loads || rereads || outlives_next(at - 1))) {
-      links_->push_back({LinkKind::kStore, false, false, body_[at - 1].out, {}});
-    }
-    if (loads) links_->push_back({LinkKind::kLoad, is_scalar(0), false, step.in[0], {}});
-    links_->push_back(next);
+    if (has_previous && (loads || rereads || outlives_next(at - 1))) store(steps_[at - 1]);
+    if (loads) code_.links.push_back({.scalar_a = is_scalar(running), .a = operand(running)});
+    code_.links.push_back(next);
   }
 
+  const std::vector<Step>& steps_;
   TileProgram::Code& code_;
-  const std::vector<Instruction> body_;
   Isa isa_;
-  std::vector<TileProgram::ChainLink>* links_ = nullptr;  // Of the chain being made.
 };
 
 }  // namespace
 
-void form_chains(TileProgram::Code& code, Isa isa) { Chainer(code, isa).run(); }
+bool can_link(const ir::Node& node) {
+  const auto* map = node.as<ir::Map>();
+  return map != nullptr && is_floating(node.dtype) &&
+         link_kind(map->opcode, loaded_operand(map->opcode));
+}
+
+void form_chains(const std::vector<Step>& steps, TileProgram::Code& code, Isa isa) {
+  Chainer(steps, code, isa).run();
+}
 
 }  // namespace ebb::cpu

@@ -1,10 +1,10 @@
 #include "backends/cpu/tile_compiler.h"
 
 #include <algorithm>
-#include <bit>
 #include <map>
-#include <numeric>
+#include <optional>
 
+#include "backends/cpu/tile_steps.h"
 #include "plan/backend.h"
 #include "tensor/access.h"
 #include "tensor/elements.h"
@@ -15,14 +15,10 @@ namespace {
 
 static_assert(plan::kLongestFusedRow <= kLongestRow);
 
-using Instruction = TileProgram::Instruction;
-using Kind = Instruction::Kind;
-using Ref = TileProgram::Ref;
+using Kind = TileProgram::Instruction::Kind;
 
-// The registers should leave half of a 32 KiB L1 cache to the values that stream through it.
-constexpr int64_t kRegisterBudget = 16384;
-constexpr int64_t kShortestTile = 256, kLongestTile = 1024;
-constexpr int64_t kLeastChained = 64;  // Elements.
+// What fits in a Ref or a LinkOperand.
+constexpr int64_t kFarthest = INT32_MAX;
 
 // A window that repeats with some period, as a bias does from row to row; 0 if it does not.
 int64_t period_of(const ir::Strided& coalesced) {
@@ -30,44 +26,56 @@ int64_t period_of(const ir::Strided& coalesced) {
   return ir::product(coalesced.dims) / coalesced.dims[0];
 }
 
-// Instructions are first written with a new register for every value. Real ones are assigned, and
-// the tile's length chosen, once they are all known.
+// Whether a window is a matrix whose rows are each contiguous, or one element repeated.
+bool has_plain_rows(const ir::Strided& coalesced) {
+  return coalesced.dims.size() == 2 && (coalesced.strides[1] == 0 || coalesced.strides[1] == 1);
+}
+
+// Shorter or ragged rows are quicker to lay end to end in a register than to take one by one.
+bool suits_chains(int64_t row_bytes) { return row_bytes >= 256 && row_bytes % kAlignment == 0; }
+
+// Writes the steps of a group, with a new register for every value.
 class TileCompiler {
  public:
   TileCompiler(const plan::Schedule& schedule, const plan::Group& group, Isa isa)
-      : schedule_(schedule), program_(schedule.program), group_(group), isa_(isa) {
+      : schedule_(schedule),
+        program_(schedule.program),
+        group_(group),
+        isa_(isa),
+        order_(order_for_chains(program_, group)) {
     code_.size = group.size;
-    code_.columns = std::max<int64_t>(group.columns, 1);
-    unit_ = choose_unit();
+    code_.columns = choose_columns();
   }
 
   TileProgram::Code compile() && {
     if (group_.product >= 0) {
       code_.product_element_bytes = size_of(program_[group_.product].dtype);
-      values_[group_.product] = {0, plan::kAbsolute, TileProgram::kProduct};
+      values_[group_.product] = {TileProgram::kProduct, 0};
     }
-    for (const ir::Id id : group_.nodes) {
-      if (program_[id].is<ir::Map>()) emit_map(id);
-      if (program_[id].is<ir::Reduce>()) emit_reduce(id);
-    }
-    code_.body.insert(code_.body.end(), late_stores_.begin(), late_stores_.end());
-    assign_registers();
-    list_streamed();
-    if (code_.size >= kLeastChained) form_chains(code_, isa_);
+    for (const ir::Id id : order_) program_[id].is<ir::Map>() ? emit_map(id) : emit_reduce(id);
+    draft_.body.insert(draft_.body.end(), late_stores_.begin(), late_stores_.end());
+    code_.cost += std::ssize(draft_.body);
+    assign_registers(draft_, code_);
+    code_.prologue.assign(draft_.prologue.begin(), draft_.prologue.end());
+    form_chains(draft_.body, code_, isa_);
     return std::move(code_);
   }
 
  private:
-  // Every tile starts at a multiple of this. It is a row, or else the period of a repeating
-  // operand.
-  int64_t choose_unit() const {
+  // A group without rows of its own takes those of an operand that repeats or has gaps.
+  int64_t choose_columns() const {
     if (group_.columns > 0) return group_.columns;
-    for (const ir::Id id : group_.nodes) {
+    for (const ir::Id id : order_) {
       for (const ir::Id operand : program_[id].operands) {
-        if (id == group_.product || !program_[operand].is<ir::View>()) continue;
-        const int64_t period = period_of(program_.window(operand).coalesced());
-        if (period == 0 || period > kLongestRow) continue;
-        if (group_.product < 0 || program_[group_.product].dims.back() % period == 0) return period;
+        if (!program_[operand].is<ir::View>()) continue;
+        const ir::Strided window = program_.window(operand).coalesced();
+        const bool by_rows =
+            has_plain_rows(window) && suits_chains(window.dims[1] * element_bytes(operand));
+        const int64_t columns = by_rows ? window.dims[1] : period_of(window);
+        if (columns == 0 || columns > kLongestRow) continue;
+        if (group_.product < 0 || program_[group_.product].dims.back() % columns == 0) {
+          return columns;
+        }
       }
     }
     return 1;
@@ -79,59 +87,70 @@ class TileCompiler {
   bool is_per_row(ir::Id id) const { return program_[id].size() != group_.size; }
   int64_t element_bytes(ir::Id id) const { return size_of(program_[id].dtype); }
 
-  Ref fixed(ir::Id id) const {
-    const Address address = address_of(schedule_, id);
-    return {address.offset, address.buffer, TileProgram::kFixed};
+  // Addresses that move alike share a base.
+  Ref refer_to(const TileProgram::Base& place) {
+    std::vector<TileProgram::Base>& bases = code_.bases;
+    auto base = std::find_if(bases.begin(), bases.end(), [&](const TileProgram::Base& old) {
+      return old.start.buffer == place.start.buffer && old.step == place.step &&
+             old.per_row == place.per_row &&
+             std::abs(old.start.offset - place.start.offset) <= kFarthest;
+    });
+    if (base == bases.end()) base = bases.insert(base, place);
+    return {static_cast<int32_t>(TileProgram::kMemory + (base - bases.begin())),
+            static_cast<int32_t>(place.start.offset - base->start.offset)};
   }
 
+  Ref fixed(ir::Id id) { return refer_to({address_of(schedule_, id)}); }
+
   // The current tile of a dense value in memory.
-  Ref moving(ir::Id id) const {
-    Ref ref = fixed(id);
-    const int first = is_per_row(id) ? TileProgram::kRows : TileProgram::kElements;
-    ref.cursor =
-        static_cast<TileProgram::Cursor>(first + std::countr_zero<uint64_t>(element_bytes(id)));
-    return ref;
+  Ref moving(ir::Id id) {
+    const TileProgram::Base place{address_of(schedule_, id), element_bytes(id), is_per_row(id)};
+    const auto is_same = [&](const TileProgram::Base& old) { return old.start == place.start; };
+    if (!place.per_row && std::none_of(code_.streamed.begin(), code_.streamed.end(), is_same)) {
+      code_.streamed.push_back(place);
+    }
+    return refer_to(place);
   }
 
   Ref new_register(ir::Id id) {
-    register_element_bytes_.push_back(element_bytes(id));
-    return {std::ssize(register_element_bytes_) - 1, plan::kAbsolute, TileProgram::kRegisters};
+    draft_.registers.push_back({element_bytes(id), is_per_row(id)});
+    return {TileProgram::kRegisters, static_cast<int32_t>(draft_.registers.size()) - 1};
   }
 
   // Where `id` is computed: straight into its place, unless that still holds an operand which a
   // later node reads. Then it waits in a register until the end of the tile.
   Ref destination(ir::Id id) {
     if (!schedule_.places[id]) return values_[id] = new_register(id);
-    const auto read_later = [&](ir::Id user) {
+    const auto reads_old_value = [&](ir::Id user) {
       const std::vector<ir::Id>& operands = program_[user].operands;
-      return user > id && std::any_of(operands.begin(), operands.end(), [&](ir::Id operand) {
-               const ir::Id source = program_.base(operand);
-               return source != id && schedule_.places[source] == schedule_.places[id];
-             });
+      return std::any_of(operands.begin(), operands.end(), [&](ir::Id operand) {
+        const ir::Id source = program_.base(operand);
+        return source != id && schedule_.places[source] == schedule_.places[id];
+      });
     };
-    if (std::none_of(group_.nodes.begin(), group_.nodes.end(), read_later))
-      return values_[id] = moving(id);
+    const auto later = std::find(order_.begin(), order_.end(), id) + 1;
+    if (std::none_of(later, order_.end(), reads_old_value)) return values_[id] = moving(id);
     values_[id] = new_register(id);
     const DType dtype = program_[id].dtype;
     late_stores_.push_back(
-        {.per_row = is_per_row(id),
-         .loop = {.map = find_map_loop(isa_, {ir::Opcode::kIdentity, dtype, dtype})},
-         .out = moving(id),
-         .in = {values_[id]}});
+        {{.per_row = is_per_row(id),
+          .loop = {.map = find_map_loop(isa_, {ir::Opcode::kIdentity, dtype, dtype})},
+          .out = moving(id),
+          .in = {values_[id]}}});
     return values_[id];
   }
 
-  Instruction load_of(ir::Id id, const Ref& out) {
-    Instruction load{.kind = Kind::kFill,
-                     .per_row = is_per_row(id),
-                     .loop = {.load = find_load_loop(isa_, element_bytes(id))},
-                     .out = out,
-                     .in = {fixed(id)}};
+  Step load_of(ir::Id id, const Ref& out) {
+    Step load{{.kind = Kind::kFill,
+               .per_row = is_per_row(id),
+               .loop = {.load = find_load_loop(isa_, element_bytes(id))},
+               .out = out,
+               .in = {fixed(id)}}};
     ir::Strided window = program_.window(id).coalesced();
     if (window.is_uniform()) return load;
     if (window.dims.size() == 1) window = {{1, window.dims[0]}, {0, window.strides[0]}};
     load.kind = Kind::kLoad;
-    load.index = static_cast<int32_t>(code_.windows.size());
+    load.index = static_cast<uint16_t>(code_.windows.size());
     code_.windows.push_back({std::move(window), element_bytes(id)});
     return load;
   }
@@ -142,20 +161,72 @@ class TileCompiler {
     const ir::Id source = program_.base(id);
     if (is_member(source)) {
       if (program_.is_whole(id)) return values_.at(source);
-      code_.body.push_back({.kind = Kind::kSpread,
-                            .loop = {.load = find_load_loop(isa_, element_bytes(id))},
-                            .out = new_register(id),
-                            .in = {values_.at(source)}});
-      return values_[id] = code_.body.back().out;
+      draft_.body.push_back({{.kind = Kind::kSpread,
+                              .loop = {.load = find_load_loop(isa_, element_bytes(id))},
+                              .out = new_register(id),
+                              .in = {values_.at(source)}}});
+      return values_[id] = draft_.body.back().out;
     }
     const ir::Strided window = program_.window(id).coalesced();
     if (window.is_dense()) return moving(id);
     const int64_t period = period_of(window);
     const bool invariant =
-        window.is_uniform() || (period > 0 && !is_per_row(id) && unit_ % period == 0);
+        window.is_uniform() || (period > 0 && !is_per_row(id) && code_.columns % period == 0);
     values_[id] = new_register(id);
-    (invariant ? code_.prologue : code_.body).push_back(load_of(id, values_[id]));
+    (invariant ? draft_.prologue : draft_.body).push_back(load_of(id, values_[id]));
     return values_[id];
+  }
+
+  bool is_uniform(ir::Id id) const {
+    return program_[id].size() > 1 && program_[id].is<ir::View>() &&
+           program_.window(id).is_uniform();
+  }
+
+  // Has a link read operand `i` row by row, where it lies. False if its layout does not allow that.
+  bool read_by_rows(ir::Id id, size_t i, Step& link) {
+    if (link.per_row || !suits_chains(code_.columns * size_of(link.form.result))) return false;
+    const ir::Strided window = program_.window(id).coalesced();
+    if (!has_plain_rows(window) || window.dims[1] != code_.columns) return false;
+    const int64_t row_bytes = window.strides[0] * element_bytes(id);
+    const bool scalar = window.strides[1] == 0;
+    if (std::abs(row_bytes) > kFarthest || (scalar && program_[id].dtype == DType::kBool)) {
+      return false;
+    }
+    const ir::Id source = program_.base(id);
+    link.in[i] = is_member(source) ? values_.at(source)
+                                   : refer_to({address_of(schedule_, id), row_bytes, true});
+    link.row_bytes[i] = static_cast<int32_t>(row_bytes);
+    link.form.scalars |= unsigned{scalar} << i;
+    link.kind = Kind::kChainByRows;
+    return true;
+  }
+
+  void read_as_link(const std::vector<ir::Id>& operands, Step& link) {
+    link.kind = Kind::kChain;
+    for (size_t i = 0; i < operands.size(); ++i) {
+      const ir::Id id = operands[i];
+      if (is_uniform(id) && program_[id].dtype != DType::kBool) {
+        link.in[i] = fixed(id);
+        link.form.scalars |= 1U << i;
+      } else if (!read_by_rows(id, i, link)) {
+        link.in[i] = dense_operand(id);
+        link.row_bytes[i] = static_cast<int32_t>(code_.columns * element_bytes(id));
+      }
+    }
+  }
+
+  // As many uniform operands stay scalars as there is a loop for.
+  void read_as_map(const std::vector<ir::Id>& operands, Step& map) {
+    unsigned uniform = 0;
+    for (size_t i = 0; i < operands.size(); ++i) uniform |= unsigned{is_uniform(operands[i])} << i;
+    unsigned& scalars = map.form.scalars = uniform;
+    while (scalars != 0 && find_map_loop(isa_, map.form) == nullptr) {
+      scalars = (scalars - 1) & uniform;
+    }
+    map.loop.map = find_map_loop(isa_, map.form);
+    for (size_t i = 0; i < operands.size(); ++i) {
+      map.in[i] = (scalars >> i & 1) != 0 ? fixed(operands[i]) : dense_operand(operands[i]);
+    }
   }
 
   void emit_map(ir::Id id) {
@@ -164,29 +235,14 @@ class TileCompiler {
     const ir::Id last = node.operands.back();
     if (opcode == ir::Opcode::kIdentity && !is_member(program_.base(last)) &&
         !program_.window(last).is_dense()) {
-      code_.body.push_back(load_of(last, destination(id)));
+      draft_.body.push_back(load_of(last, destination(id)));
       return;
     }
 
-    unsigned uniform = 0;
-    for (size_t i = 0; i < node.operands.size() && node.size() > 1; ++i) {
-      const ir::Id operand = node.operands[i];
-      if (program_[operand].is<ir::View>() && program_.window(operand).is_uniform())
-        uniform |= 1U << i;
-    }
-    // As many of them as there is a loop for stay scalars.
-    MapForm form{opcode, program_[last].dtype, node.dtype, uniform};
-    while (form.scalars != 0 && find_map_loop(isa_, form) == nullptr)
-      form.scalars = (form.scalars - 1) & uniform;
-
-    Instruction map{.per_row = is_per_row(id), .loop = {.map = find_map_loop(isa_, form)}};
-    for (size_t i = 0; i < node.operands.size(); ++i) {
-      map.in[i] =
-          (form.scalars >> i & 1) != 0 ? fixed(node.operands[i]) : dense_operand(node.operands[i]);
-    }
-    map.form = form;
-    map.out = destination(id);
-    code_.body.push_back(map);
+    Step step{{.per_row = is_per_row(id)}, {opcode, program_[last].dtype, node.dtype}};
+    can_link(node) ? read_as_link(node.operands, step) : read_as_map(node.operands, step);
+    step.out = destination(id);
+    draft_.body.push_back(step);
     constexpr int64_t kTranscendentalCost = 6;
     if (opcode >= ir::Opcode::kSqrt || opcode == ir::Opcode::kPow)
       code_.cost += kTranscendentalCost;
@@ -194,8 +250,7 @@ class TileCompiler {
 
   void emit_reduce(ir::Id id) {
     const ir::Node& node = program_[id];
-    Instruction reduce{.per_row = is_per_row(node.operands[0]),
-                       .in = {dense_operand(node.operands[0])}};
+    Step reduce{{.per_row = is_per_row(node.operands[0]), .in = {dense_operand(node.operands[0])}}};
     if (plan::fusion_of(node) == plan::Fusion::kRowReduce) {
       reduce.kind = Kind::kRowReduce;
       reduce.loop.row = find_row_loop(isa_, node.as<ir::Reduce>()->reduction, node.dtype);
@@ -206,111 +261,20 @@ class TileCompiler {
       code_.totals.push_back({first, node.size(), node.dtype, address_of(schedule_, id)});
       reduce.kind = node.size() == 1 ? Kind::kSum : Kind::kColumnSum;
       reduce.loop.sum = find_column_sum_loop(isa_, node.dtype);
-      reduce.out = {first * int64_t{sizeof(double)}, plan::kAbsolute, TileProgram::kTotals};
+      reduce.out = {TileProgram::kTotals, static_cast<int32_t>(first * sizeof(double))};
     }
-    code_.body.push_back(reduce);
-  }
-
-  void list_streamed() {
-    std::vector<Ref>& streamed = code_.streamed;
-    for (const Instruction& step : code_.body) {
-      for (const Ref& ref : {step.in[0], step.in[1], step.in[2], step.out}) {
-        if (ref.cursor < TileProgram::kElements || ref.cursor >= TileProgram::kRows) continue;
-        if (std::find(streamed.begin(), streamed.end(), ref) == streamed.end())
-          streamed.push_back(ref);
-      }
-    }
-  }
-
-  // Linear scan. Returns the real register of each value.
-  std::vector<int64_t> scan_registers() const {
-    const size_t count = register_element_bytes_.size();
-    std::vector<const Instruction*> last_use(count);
-    for (const Instruction& step : code_.body) {
-      for (const Ref& ref : step.in) {
-        if (ref.cursor == TileProgram::kRegisters) last_use[ref.offset] = &step;
-      }
-    }
-    std::vector<int64_t> real(count), free;
-    int64_t used = 0;
-    for (const Instruction& step : code_.prologue) {
-      real[step.out.offset] = used++;
-      last_use[step.out.offset] = nullptr;
-    }
-    for (const Instruction& step : code_.body) {
-      const auto release = [&](int64_t element_bytes) {
-        for (const Ref& ref : step.in) {
-          if (ref.cursor != TileProgram::kRegisters || last_use[ref.offset] != &step) continue;
-          if (element_bytes != 0 && register_element_bytes_[ref.offset] != element_bytes) continue;
-          last_use[ref.offset] = nullptr;
-          free.push_back(real[ref.offset]);
-        }
-      };
-      if (step.out.cursor == TileProgram::kRegisters) {
-        // A Map may write over an operand whose elements are of the same size.
-        if (step.kind == Kind::kMap) release(register_element_bytes_[step.out.offset]);
-        if (free.empty()) free.push_back(used++);
-        real[step.out.offset] = free.back();
-        free.pop_back();
-      }
-      release(0);
-    }
-    return real;
-  }
-
-  // A transposed operand uses its cache lines whole only if the tile spans many of its rows. That
-  // is worth letting the registers spill into the second-level cache.
-  int64_t transposing_tile(int64_t register_bytes_per_element) const {
-    constexpr int64_t kSpillBudget = 256 << 10;
-    int64_t tile = 0;
-    for (const TileProgram::Window& window : code_.windows) {
-      const ir::Dims& strides = window.elements.strides;
-      if (std::abs(strides.back()) <= 1 || strides[strides.size() - 2] != 1) continue;
-      tile = std::max(tile, window.elements.dims.back() * (kAlignment / window.element_bytes));
-    }
-    return register_bytes_per_element == 0
-               ? tile
-               : std::min(tile, kSpillBudget / register_bytes_per_element);
-  }
-
-  void assign_registers() {
-    const std::vector<int64_t> real = scan_registers();
-    const auto largest = [](const std::vector<int64_t>& all) {
-      return all.empty() ? 0 : *std::max_element(all.begin(), all.end());
-    };
-    const int64_t count = real.empty() ? 0 : largest(real) + 1,
-                  widest = largest(register_element_bytes_);
-    const int64_t fitting = kRegisterBudget / std::max<int64_t>(count * widest, 1);
-    const int64_t wanted = std::max(std::clamp(fitting, kShortestTile, kLongestTile),
-                                    transposing_tile(count * widest));
-    // Whole vectors too, where that does not make the tile too long.
-    const int64_t aligned = std::lcm(unit_, kAlignment / 4),
-                  step = aligned <= wanted ? aligned : unit_;
-    code_.tile = std::min(std::max(wanted / step, int64_t{1}) * step, code_.size);
-
-    const int64_t stride = round_up(code_.tile * widest, kAlignment);
-    code_.register_bytes = count * stride;
-    code_.cost += std::ssize(code_.body);
-    const auto assign = [&](Ref& ref) {
-      if (ref.cursor == TileProgram::kRegisters) ref.offset = real[ref.offset] * stride;
-    };
-    for (std::vector<Instruction>* instructions : {&code_.prologue, &code_.body}) {
-      for (Instruction& one : *instructions) {
-        assign(one.out);
-        std::for_each(one.in.begin(), one.in.end(), assign);
-      }
-    }
+    draft_.body.push_back(reduce);
   }
 
   const plan::Schedule& schedule_;
   const ir::Program& program_;
   const plan::Group& group_;
   Isa isa_;
-  int64_t unit_;
+  std::vector<ir::Id> order_;
   TileProgram::Code code_;
+  Draft draft_;
   std::map<ir::Id, Ref> values_;
-  std::vector<int64_t> register_element_bytes_;
-  std::vector<Instruction> late_stores_;
+  std::vector<Step> late_stores_;
 };
 
 }  // namespace

@@ -10,10 +10,6 @@ namespace ebb::cpu {
 /// constants.
 TileProgram::Code compile_tiles(const plan::Schedule& schedule, const plan::Group& group, Isa isa);
 
-/// Replaces runs of cheap float instructions in `code.body`, whose registers are assigned, by
-/// chains.
-void form_chains(TileProgram::Code& code, Isa isa);
-
 /// Where element (0, 0, ...) of `id` is. Its base is a Constant or has a place.
 Address address_of(const plan::Schedule& schedule, ir::Id id);
 

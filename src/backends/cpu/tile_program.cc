@@ -36,32 +36,27 @@ void load_window(LoadLoop loop, const TileProgram::Window& window, std::byte* ou
 // The part of the elements that the instructions are working on.
 class Tile {
  public:
-  Tile(const TileProgram::Code& code, const Frame& frame, const std::byte* registers,
-       const double* totals)
-      : code_(code), buffers_(frame.buffers) {
-    cursors_[TileProgram::kFixed] = 0;
-    cursors_[TileProgram::kRegisters] = reinterpret_cast<uintptr_t>(registers);
-    cursors_[TileProgram::kTotals] = reinterpret_cast<uintptr_t>(totals);
-  }
+  Tile(const TileProgram::Code& code, const Frame& frame, uintptr_t* bases)
+      : code_(code), frame_(frame), bases_(bases) {}
 
-  void move_to(int64_t first, int64_t count, uintptr_t product) {
+  void move_to(int64_t first, int64_t count) {
     const bool has_rows = code_.columns > 1;
-    first_ = {first, has_rows ? first / code_.columns : first};
+    first_ = {first, has_rows && first > 0 ? first / code_.columns : first};
     count_ = {count, has_rows ? count / code_.columns : count};
-    for (int log = 0; log < 4; ++log) {
-      cursors_[TileProgram::kElements + log] = first_[0] << log;
-      cursors_[TileProgram::kRows + log] = first_[1] << log;
+    uintptr_t* entry = bases_ + TileProgram::kMemory;
+    for (const TileProgram::Base& base : code_.bases) {
+      *entry++ =
+          reinterpret_cast<uintptr_t>(frame_.at(base.start)) + first_[base.per_row] * base.step;
     }
-    cursors_[TileProgram::kProduct] = product;
   }
 
   void run(const std::vector<Instruction>& instructions) const {
     for (const Instruction& step : instructions) {
-      if (step.kind == Instruction::Kind::kMap) [[likely]] {
+      if (step.kind == Instruction::Kind::kMap) {
         step.loop.map(at(step.out), at(step.in[0]), at(step.in[1]), at(step.in[2]),
                       count_[step.per_row]);
       } else if (step.kind == Instruction::Kind::kChain) {
-        run_chain(step);
+        step.loop.chain(links_of(step), bases_, 1, count_[step.per_row]);
       } else {
         run_other(step);
       }
@@ -69,18 +64,10 @@ class Tile {
   }
 
  private:
-  std::byte* at(const TileProgram::Ref& ref) const {
-    return reinterpret_cast<std::byte*>(reinterpret_cast<uintptr_t>(buffers_[ref.buffer]) +
-                                        ref.offset + cursors_[ref.cursor]);
-  }
+  std::byte* at(Ref ref) const { return ref.in(bases_); }
 
-  void run_chain(const Instruction& step) const {
-    std::array<Link, TileProgram::kMostLinks> links;
-    Link* end = links.data();
-    for (const TileProgram::ChainLink& link : code_.chains[step.index]) {
-      *end++ = {link.kind, link.scalar_a, link.scalar_b, at(link.a), at(link.b)};
-    }
-    step.loop.chain({links.data(), end}, count_[step.per_row]);
+  std::span<const Link> links_of(const Instruction& chain) const {
+    return {code_.links.data() + chain.index, chain.links};
   }
 
   void run_other(const Instruction& step) const {
@@ -88,6 +75,8 @@ class Tile {
     const std::byte* in = at(step.in[0]);
     const int64_t rows = count_[1];
     switch (step.kind) {
+      case Instruction::Kind::kChainByRows:
+        return step.loop.chain(links_of(step), bases_, rows, code_.columns);
       case Instruction::Kind::kLoad:
         return load_window(step.loop.load, code_.windows[step.index], out, in, first_[step.per_row],
                            count_[step.per_row]);
@@ -108,8 +97,8 @@ class Tile {
   }
 
   const TileProgram::Code& code_;
-  std::byte* const* buffers_;
-  std::array<uintptr_t, TileProgram::kCursors> cursors_;
+  const Frame& frame_;
+  uintptr_t* bases_;
   std::array<int64_t, 2> first_, count_;  // In elements, and in rows.
 };
 
@@ -145,31 +134,35 @@ class FusedKernel final : public Kernel {
 TileProgram::TileProgram(Code code) : code_(std::move(code)) {
   for (const Total& total : code_.totals) totals_ += total.count;
   totals_stride_ = round_up(totals_ * int64_t{sizeof(double)}, kAlignment);
+  table_bytes_ =
+      round_up((kMemory + std::ssize(code_.bases)) * int64_t{sizeof(uintptr_t)}, kAlignment);
 }
 
 void TileProgram::list_memory(const Frame& frame, int64_t begin, int64_t end,
                               Streams& streams) const {
-  for (const Ref& ref : code_.streamed) {
-    const int log = ref.cursor - kElements;
-    streams.add(frame.at({ref.buffer, ref.offset + (begin << log)}), (end - begin) << log);
+  for (const Base& value : code_.streamed) {
+    streams.add(frame.at(value.start) + begin * value.step, (end - begin) * value.step);
   }
 }
 
 Scratch TileProgram::scratch(int64_t parts) const {
-  return {parts * totals_stride_, code_.register_bytes};
+  return {parts * totals_stride_, table_bytes_ + code_.register_bytes};
 }
 
 void TileProgram::run(const Frame& frame, const Part& part, std::byte* shared,
                       std::byte* own) const {
   auto* totals = reinterpret_cast<double*>(shared + part.index * totals_stride_);
   std::fill_n(totals, totals_, 0.0);
-  Tile tile(code_, frame, own, totals);
-  auto product = reinterpret_cast<uintptr_t>(part.product);
+  auto* bases = reinterpret_cast<uintptr_t*>(own);
+  bases[kRegisters] = reinterpret_cast<uintptr_t>(own + table_bytes_);
+  bases[kTotals] = reinterpret_cast<uintptr_t>(totals);
+  bases[kProduct] = reinterpret_cast<uintptr_t>(part.product);
+  Tile tile(code_, frame, bases);
   for (int64_t first = part.begin; first < part.end; first += code_.tile) {
-    tile.move_to(first, std::min(code_.tile, part.end - first), product);
+    tile.move_to(first, std::min(code_.tile, part.end - first));
     if (first == part.begin) tile.run(code_.prologue);
     tile.run(code_.body);
-    product += code_.tile * code_.product_element_bytes;
+    bases[kProduct] += code_.tile * code_.product_element_bytes;
   }
 }
 

@@ -12,29 +12,37 @@ namespace ebb::cpu {
 
 class TileProgram final : public Epilogue {
  public:
-  /// What is added to an address as the tile moves on.
-  enum Cursor : uint8_t {
-    kFixed,
-    kElements,               ///< Plus log2 of the element size: the tile's first element.
-    kRows = kElements + 4,   ///< Likewise, its first row.
-    kRegisters = kRows + 4,  ///< The worker's scratch.
-    kTotals,                 ///< This part's running column sums.
-    kProduct,                ///< The tile within the product that the group follows.
-    kCursors,
+  /// The first entries in the table of bases (see Ref).
+  enum BaseIndex : int32_t {
+    kProduct,    ///< The tile within the product that the group follows. Unused operands name it.
+    kRegisters,  ///< The worker's scratch.
+    kTotals,     ///< This part's running column sums.
+    kMemory,     ///< From here on, Code::bases.
   };
 
-  struct Ref {
-    int64_t offset = 0;
-    int32_t buffer = 0;
-    Cursor cursor = kFixed;
-    bool operator==(const Ref&) const = default;
+  /// An address that moves on with the tile.
+  struct Base {
+    Address start;
+    int64_t step = 0;  ///< Bytes for each element before the tile; for each row if `per_row`.
+    bool per_row = false;
   };
 
   struct Instruction {
-    enum class Kind : uint8_t { kMap, kChain, kLoad, kFill, kSpread, kRowReduce, kColumnSum, kSum };
+    enum class Kind : uint8_t {
+      kMap,
+      kChain,
+      kChainByRows,  ///< Some operand is neither dense nor uniform.
+      kLoad,
+      kFill,
+      kSpread,
+      kRowReduce,
+      kColumnSum,
+      kSum,
+    };
     Kind kind = Kind::kMap;
     bool per_row = false;  ///< It works on one value for each row of the tile.
-    int32_t index = 0;     ///< Among Code::windows for kLoad, and Code::chains for kChain.
+    uint16_t index = 0;    ///< Among Code::windows for kLoad, and Code::links for a chain.
+    uint16_t links = 0;    ///< How many a chain has.
     union Loop {
       MapLoop map;
       ChainLoop chain;
@@ -44,16 +52,7 @@ class TileProgram final : public Epilogue {
     } loop{};
     Ref out;
     std::array<Ref, 3> in;
-    MapForm form{};  ///< For kMap.
   };
-
-  /// A Link whose addresses are still to be found.
-  struct ChainLink {
-    LinkKind kind;
-    bool scalar_a = false, scalar_b = false;
-    Ref a, b;
-  };
-  static constexpr size_t kMostLinks = 96;  ///< Of one chain.
 
   struct Window {
     ir::Strided elements;  ///< Coalesced, and of rank 2 or more.
@@ -75,9 +74,10 @@ class TileProgram final : public Epilogue {
     int64_t register_bytes = 0;         ///< Of all registers together.
     std::vector<Instruction> prologue;  ///< Loads that are the same for every tile.
     std::vector<Instruction> body;
-    std::vector<std::vector<ChainLink>> chains;
+    std::vector<Link> links;
+    std::vector<Base> bases;
     std::vector<Window> windows;
-    std::vector<Ref> streamed;  ///< The dense values in memory that it reads or writes.
+    std::vector<Base> streamed;  ///< The dense values in memory that it reads or writes.
     std::vector<Total> totals;
     int64_t cost = 0;  ///< For each element, in units of one addition.
   };
@@ -94,6 +94,7 @@ class TileProgram final : public Epilogue {
   Code code_;
   int64_t totals_ = 0;         // Of one part.
   int64_t totals_stride_ = 0;  // In bytes: whole cache lines, so that threads share none.
+  int64_t table_bytes_ = 0;    // Of the bases, which come before the registers.
 };
 
 /// Runs a program that follows no product, sharing it among threads if it is large.

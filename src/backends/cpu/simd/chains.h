@@ -32,18 +32,44 @@ enum class LinkKind : uint8_t {
   kSquare,
   kSqrt,
   kNeg,
+  kSelect,      ///< a ? x : b, where a is of bools
+  kSelectElse,  ///< a ? b : x
+};
+
+/// An address, as a distance in bytes from an entry in a table of bases. That keeps programs small,
+/// and lets them move on to another tile by a change to the table.
+struct Ref {
+  int32_t base = 0;
+  int32_t offset = 0;
+
+  bool operator==(const Ref&) const = default;
+  std::byte* in(const uintptr_t* bases) const {
+    return reinterpret_cast<std::byte*>(bases[base] + offset);
+  }
+};
+
+/// A matrix whose rows are contiguous.
+struct LinkOperand {
+  Ref first;
+  int32_t row_bytes = 0;  ///< From one row to the next: 0 for a bias.
 };
 
 struct Link {
-  LinkKind kind;
-  bool scalar_a, scalar_b;  ///< The operand is one element, which stands for all.
-  void* a;
-  const void* b;
+  LinkKind kind = LinkKind::kLoad;
+  /// Each row of the operand is one element, which stands for all. Bools never are.
+  bool scalar_a = false, scalar_b = false;
+  LinkOperand a, b;
 };
 
-/// Takes each of `count` elements through `links`, of which the first is a kLoad. As for a MapLoop,
-/// operands are the same memory or do not overlap.
-using ChainLoop = void (*)(std::span<const Link> links, size_t count);
+/// Takes each element of a matrix through `links`, of which the first is a kLoad. If it has several
+/// rows, each is a multiple of 64 bytes long. As for a MapLoop, what is stored is exactly another
+/// operand or does not overlap it.
+using ChainLoop = void (*)(std::span<const Link> links, const uintptr_t* bases, size_t rows,
+                           size_t columns);
+
+/// A chain is quickest on a multiple of this many rows.
+inline constexpr size_t kChainRows = 4;
+
 ChainLoop find_chain_loop(Isa isa, DType dtype);  ///< For floats.
 
 }  // namespace ebb::cpu

@@ -59,13 +59,18 @@ void check_graphs(DType dtype, int count, const Make& make) {
   EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << report.str();
 }
 
-void check_random_graphs(DType dtype, int64_t largest, int count) {
-  check_graphs(dtype, count, [&](uint64_t seed) { return random_graph(seed, dtype, largest); });
+void check_random_graphs(DType dtype, int64_t largest, int count, int64_t unit = 1) {
+  check_graphs(dtype, count,
+               [&](uint64_t seed) { return random_graph(seed, dtype, largest, unit); });
 }
 
 TEST(RandomGraphs, AgreeOnConvolutionalLayers) { check_graphs(DType::kFloat64, 40, random_layers); }
 TEST(RandomGraphs, AgreeInFloat64) { check_random_graphs(DType::kFloat64, 9, 400); }
 TEST(RandomGraphs, AgreeInFloat32) { check_random_graphs(DType::kFloat32, 40, 200); }
+TEST(RandomGraphs, AgreeOnRowsOfWholeVectors) {
+  check_random_graphs(DType::kFloat64, 72, 120, 8);
+  check_random_graphs(DType::kFloat32, 128, 40, 32);
+}
 TEST(RandomGraphs, AgreeAcrossTilesAndThreadsInFloat64) {
   check_random_graphs(DType::kFloat64, 330, 25);
 }

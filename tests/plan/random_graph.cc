@@ -11,8 +11,10 @@ namespace {
 // Every value is a matrix whose sizes come from a few, so that many pairs fit together.
 class GraphMaker {
  public:
-  GraphMaker(uint64_t seed, DType dtype, int64_t largest) : engine_(seed), dtype_(dtype) {
-    sizes_ = {1 + below(largest), 1 + below(largest), 1 + below(std::min<int64_t>(largest, 20))};
+  GraphMaker(uint64_t seed, DType dtype, int64_t largest, int64_t unit)
+      : engine_(seed), dtype_(dtype) {
+    sizes_ = {unit * (1 + below(largest / unit)), unit * (1 + below(largest / unit)),
+              1 + below(std::min<int64_t>(largest, 20))};
   }
 
   RandomGraph make() && {
@@ -203,8 +205,8 @@ class GraphMaker {
 
 }  // namespace
 
-RandomGraph random_graph(uint64_t seed, DType dtype, int64_t largest) {
-  return GraphMaker(seed, dtype, largest).make();
+RandomGraph random_graph(uint64_t seed, DType dtype, int64_t largest, int64_t unit) {
+  return GraphMaker(seed, dtype, largest, unit).make();
 }
 
 RandomGraph random_layers(uint64_t seed) {

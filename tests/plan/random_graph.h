@@ -17,8 +17,8 @@ struct RandomGraph {
 };
 
 /// The same for the same arguments. Values stay near 1 in size, so that errors stay small. Sizes
-/// of axes go up to `largest`.
-RandomGraph random_graph(uint64_t seed, DType dtype, int64_t largest);
+/// of axes go up to `largest`, and most are multiples of `unit`.
+RandomGraph random_graph(uint64_t seed, DType dtype, int64_t largest, int64_t unit = 1);
 
 /// Convolution, bias, ReLU and max pooling in float64, with their gradients. Some batches are large
 /// enough to be taken a few images at a time.

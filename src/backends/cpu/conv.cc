@@ -75,7 +75,7 @@ class PatchBlocks {
           images + ahead / image_positions_ * bytes + ahead % image_positions_ * per_position,
           count * per_position);
     }
-    streams.spread_over(count * multiply_adds / kMultiplyAddsPerTurn);
+    streams.spread_over(count * multiply_adds);
   }
 
  private:

@@ -103,7 +103,9 @@ class ProductKernel : public Kernel {
     threaded_ = rows >= ceil_div(kLeastThreadedProduct, row_cost_);
     // What is smaller has probably stayed in cache.
     constexpr int64_t kLeastFetchedBytes = 96 << 10;
-    fetches_ = rows * product_.layout.n * kBytes >= kLeastFetchedBytes;
+    const ProductLayout& layout = product_.layout;
+    const int64_t elements = layout.m * layout.k + layout.k * layout.n + layout.m * layout.n;
+    fetches_ = multiplier_.can_fetch() && product_.items * elements * kBytes >= kLeastFetchedBytes;
   }
 
   /// The rows of a part: few enough to stay in cache and to give every thread some, out of `rows`.
@@ -136,9 +138,9 @@ class ProductKernel : public Kernel {
   /// Lists what the epilogue of some rows will touch. Null if there is nothing worth fetching.
   Streams* list_epilogue(const Frame& frame, int64_t first_row, int64_t rows,
                          Streams& streams) const {
-    if (!fetches_ || !epilogue_) return nullptr;
+    if (!fetches_) return nullptr;
     const int64_t n = product_.layout.n;
-    epilogue_->list_memory(frame, first_row * n, (first_row + rows) * n, streams);
+    if (epilogue_) epilogue_->list_memory(frame, first_row * n, (first_row + rows) * n, streams);
     return &streams;
   }
 
@@ -179,6 +181,7 @@ class ProductByRows final : public ProductKernel<T> {
 
  private:
   using Base = ProductKernel<T>;
+  using Block = typename Multiplier<T>::Block;
   using Base::epilogue_, Base::multiplier_, Base::parts_, Base::product_, Base::reserved_,
       Base::threaded_;
 
@@ -187,26 +190,39 @@ class ProductByRows final : public ProductKernel<T> {
     return *reinterpret_cast<const T**>(frame.scratch_of(worker) + reserved_.per_worker);
   }
 
-  void run_part(const Frame& frame, int64_t part, int worker) const {
+  /// The rows from `first` on, as far as the end of their item or their part.
+  Block block_at(const Frame& frame, int64_t first, int64_t part_begin, int worker) const {
     const ProductLayout& layout = product_.layout;
-    const int64_t first = part * part_rows_, rows = std::min(part_rows_, rows_ - first);
-    std::byte* scratch = frame.scratch_of(worker);
-    T* c = product_.result ? frame.at<T>(*product_.result) + first * layout.n
-                           : reinterpret_cast<T*>(scratch + block_at_);
-    int64_t item = first < layout.m ? 0 : first / layout.m;
-    for (int64_t done = 0; done < rows; ++item) {
-      const int64_t row = first + done - item * layout.m;
-      const int64_t count = std::min(layout.m - row, rows - done);
-      const auto [a, b] = product_.template operands<T>(frame, item);
+    const int64_t item = first < layout.m ? 0 : first / layout.m, row = first - item * layout.m;
+    const auto [a, b] = product_.template operands<T>(frame, item);
+    T* own = reinterpret_cast<T*>(frame.scratch_of(worker) + block_at_);
+    return {.a = a + row * layout.a_row,
+            .b = b,
+            .c = product_.result ? frame.at<T>(*product_.result) + first * layout.n
+                                 : own + (first - part_begin) * layout.n,
+            .rows = std::min(layout.m - row, part_begin + part_rows_ - first),
+            .columns = layout.n,
+            .depth = layout.k,
+            .c_is_cached = !product_.result};
+  }
+
+  void run_part(const Frame& frame, int64_t part, int worker) const {
+    const int64_t begin = part * part_rows_, end = std::min(begin + part_rows_, rows_);
+    const T* c = nullptr;
+    for (int64_t row = begin; row < end;) {
+      Block block = block_at(frame, row, begin, worker), next;
+      if (row == begin) c = block.c;
       Streams streams;
-      multiplier_.run({a + row * layout.a_row, b, c + done * layout.n, count, layout.n, layout.k,
-                       std::min(part_rows_, layout.m - row - count),
-                       this->list_epilogue(frame, first + done, count, streams)},
-                      reinterpret_cast<T*>(scratch + packed_at_),
-                      std::exchange(packed_b(frame, worker), b) == b);
-      done += count;
+      block.streams = this->list_epilogue(frame, row, block.rows, streams);
+      row += block.rows;
+      if (block.streams != nullptr && row < rows_) {
+        next = block_at(frame, row, row < end ? begin : end, worker);
+        block.next = &next;
+      }
+      multiplier_.run(block, reinterpret_cast<T*>(frame.scratch_of(worker) + packed_at_),
+                      std::exchange(packed_b(frame, worker), block.b) == block.b);
     }
-    if (epilogue_) this->run_epilogue(frame, part, first, rows, c, worker);
+    if (epilogue_) this->run_epilogue(frame, part, begin, end - begin, c, worker);
   }
 
   int64_t rows_, part_rows_;
@@ -319,8 +335,7 @@ class ProductByBands final : public ProductKernel<T> {
            .rows = std::min(cell.rows, rows - i),
            .columns = std::min(cell.columns, layout.n - j),
            .depth = std::min(slice_depth_, layout.k - k),
-           .streams =
-               slice == 0 ? this->list_epilogue(frame, first + top, share, streams) : nullptr},
+           .streams = this->list_epilogue(frame, first + top, slice == 0 ? share : 0, streams)},
           reinterpret_cast<T*>(frame.scratch_of(worker) + reserved_.per_worker),
           /*packed=*/false);
     };

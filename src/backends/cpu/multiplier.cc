@@ -25,14 +25,14 @@ std::vector<Offsets> strided_offsets(int64_t count, int64_t a_stride, int64_t ot
 
 /// Queues one of `shares` shares of a window, if that is contiguous along an axis.
 template <class T>
-void queue_window(Lookahead& lines, MatrixWindow<T> window, int64_t share = 0, int64_t shares = 1) {
+void queue_window(Streams& streams, MatrixWindow<T> window, int64_t share = 0, int64_t shares = 1) {
   if (window.column_stride != 1) {
     if (window.row_stride != 1) return;
     window = {window.first, window.columns, window.rows, window.column_stride, 1};
   }
   const int64_t begin = window.rows * share / shares, end = window.rows * (share + 1) / shares;
-  lines.add(window.first + begin * window.row_stride, end - begin, bytes_of<T>(window.columns),
-            bytes_of<T>(window.row_stride));
+  streams.add(window.first + begin * window.row_stride, bytes_of<T>(window.columns), end - begin,
+              bytes_of<T>(window.row_stride));
 }
 
 }  // namespace
@@ -50,11 +50,6 @@ Multiplier<T>::Multiplier(const ProductLayout& layout, Isa isa, bool keep_packed
   row_block_ = std::min(
       layout.m, round_up(even_share(layout.m, std::max<int64_t>(fitting, 1)), 2 * kTileRows));
   one_panel_ = layout.m <= row_block_ && layout.k <= depth_block_ && layout.n <= panel_width_;
-  // Fetching what is in cache already costs a few percent, and short tiles have no time for it.
-  const int64_t bytes =
-      bytes_of<T>(layout.m * layout.k + layout.k * layout.n + layout.m * layout.n);
-  looks_ahead_ =
-      bytes > caches().level2 * 3 / 4 && !by_dots_ && layout.m >= kTileRows && layout.k >= 16;
 
   rows_ = strided_offsets(row_block_, layout.a_row, layout.n);
   const int64_t steps = by_dots_ ? 1 : depth_block_;
@@ -109,35 +104,49 @@ inline auto Multiplier<T>::next_panel(const Block& block, Corner at) const -> Co
   return {std::min(at.i + row_block_, block.rows), 0, 0};
 }
 
+/// The rows, steps and columns of a panel.
+template <class T>
+inline auto Multiplier<T>::extent(const Block& block, Corner at) const -> Corner {
+  return {std::min(row_block_, block.rows - at.i), std::min(depth_block_, block.depth - at.k),
+          std::min(panel_width_, block.columns - at.j)};
+}
+
 /// Queues this panel's share of the next block of a, and the next panel of the product and of b.
 template <class T>
-void Multiplier<T>::look_ahead(const Block& block, Corner at, bool packed, Lookahead& lines) const {
-  const auto height = [&](Corner c) {
-    return std::min(row_block_, c.i < block.rows ? block.rows - c.i : block.rows_after);
+void Multiplier<T>::look_ahead(const Block& block, Corner at, bool packed) const {
+  Streams& streams = *block.streams;
+  const auto after = [&](Corner from) {
+    const Corner to = next_panel(block, from);
+    return to.i < block.rows ? std::pair(&block, to) : std::pair(block.next, Corner{0, 0, 0});
   };
-  const auto depth = [&](Corner c) { return std::min(depth_block_, block.depth - c.k); };
 
-  const Corner below = next_panel(block, {at.i, at.k, block.columns});
-  queue_window<T>(lines,
-                  {block.a + below.i * layout_.a_row + below.k * layout_.a_step, height(below),
-                   depth(below), layout_.a_row, layout_.a_step},
-                  at.j / panel_width_, ceil_div(block.columns, panel_width_));
-
-  const Corner next = next_panel(block, at);
-  const int64_t width = std::min(panel_width_, block.columns - next.j);
-  if (next.k == 0 || bytes_of<T>(row_block_ * block.columns) > caches().level2 / 4) {
-    queue_window<T>(lines,
-                    {block.c + next.i * layout_.n + next.j, height(next), width, layout_.n, 1});
+  if (const auto [in, to] = after({at.i, at.k, block.columns}); in != nullptr) {
+    const Corner size = extent(*in, to);
+    queue_window<T>(streams,
+                    {in->a + to.i * layout_.a_row + to.k * layout_.a_step, size.i, size.k,
+                     layout_.a_row, layout_.a_step},
+                    at.j / panel_width_, ceil_div(block.columns, panel_width_));
   }
-  if (!packed && next.i < block.rows && (next.i == 0 || !keep_packed_)) {
-    queue_window<T>(lines, {block.b + next.k * layout_.b_step + next.j * layout_.b_column,
-                            depth(next), width, layout_.b_step, layout_.b_column});
+  if (const auto [in, to] = after(at); in != nullptr) {
+    const Corner size = extent(*in, to);
+    const bool c_fits = bytes_of<T>(row_block_ * block.columns) <= caches().level2 / 4;
+    if (!(c_fits && (to.k > 0 || in->c_is_cached))) {
+      queue_window<T>(streams, {in->c + to.i * layout_.n + to.j, size.i, size.j, layout_.n, 1});
+    }
+    const bool b_is_new = in != &block ? in->b != block.b : !packed && (to.i == 0 || !keep_packed_);
+    if (b_is_new) {
+      queue_window<T>(streams, {in->b + to.k * layout_.b_step + to.j * layout_.b_column, size.k,
+                                size.j, layout_.b_step, layout_.b_column});
+    }
   }
+  const Corner size = extent(block, at);
+  streams.hurry_within(size.i * size.k * ceil_div(size.j, loops_.lanes));
 }
 
 template <class T>
-inline void Multiplier<T>::multiply_panel(const Block& block, Corner at, T* slot, bool packed,
-                                          Lookahead* ahead) const {
+inline void Multiplier<T>::multiply_panel(const Block& block, Corner at, T* slot,
+                                          bool packed) const {
+  if (block.streams != nullptr) look_ahead(block, at, packed);
   const int64_t width = std::min(panel_width_, block.columns - at.j);
   const int64_t depth = std::min(depth_block_, block.depth - at.k);
   const T* b = block.b + at.k * layout_.b_step + at.j * layout_.b_column;
@@ -158,7 +167,6 @@ inline void Multiplier<T>::multiply_panel(const Block& block, Corner at, T* slot
       .steps = {steps, static_cast<size_t>(by_dots_ ? 1 : depth)},
       .width = width,
       .accumulate = at.k > 0,
-      .ahead = ahead,
       .streams = block.streams};
   if (by_dots_) return loops_.dot(panel, depth);
   loops_.multiply(panel);
@@ -167,10 +175,9 @@ inline void Multiplier<T>::multiply_panel(const Block& block, Corner at, T* slot
 template <class T>
 void Multiplier<T>::run(const Block& block, T* scratch, bool packed) const {
   if (block.streams != nullptr) {
-    const int64_t multiply_adds = block.rows * block.depth * ceil_div(block.columns, loops_.lanes);
-    block.streams->spread_over(multiply_adds / kMultiplyAddsPerTurn);
+    block.streams->spread_over(block.rows * block.depth * ceil_div(block.columns, loops_.lanes));
   }
-  if (one_panel_) return multiply_panel(block, {0, 0, 0}, scratch, packed, nullptr);
+  if (one_panel_) return multiply_panel(block, {0, 0, 0}, scratch, packed);
   const int64_t slot_size = keep_packed_ && packs(layout_.n) ? depth_block_ * panel_width_ : 0;
   T* slot = scratch;
   for (Corner at{0, 0, 0}; at.i < block.rows; at = next_panel(block, at), slot += slot_size) {
@@ -178,9 +185,7 @@ void Multiplier<T>::run(const Block& block, T* scratch, bool packed) const {
       slot = scratch;
       packed = keep_packed_;
     }
-    Lookahead lines;
-    if (looks_ahead_) look_ahead(block, at, packed, lines);
-    multiply_panel(block, at, slot, packed, &lines);
+    multiply_panel(block, at, slot, packed);
   }
 }
 

@@ -37,8 +37,10 @@ class Multiplier {
     const T* b;
     T* c;
     int64_t rows, columns, depth;
-    int64_t rows_after = 0;      ///< How many of the rows below are likely to come next.
-    Streams* streams = nullptr;  ///< To be fetched meanwhile.
+    const Block* next = nullptr;  ///< The block that is likely to follow, if known.
+    bool c_is_cached = false;
+    /// What else to fetch meanwhile. Without it, the block's own operands are not fetched either.
+    Streams* streams = nullptr;
   };
 
   /// With `keep_packed`, the scratch has room for all of b, and every block must use all of b.
@@ -49,6 +51,9 @@ class Multiplier {
   int64_t panel_width() const { return panel_width_; }
   /// The multiply-adds that a row of the product costs, counting those spent on padding.
   int64_t row_cost() const;
+
+  /// Whether tiles last long enough to fetch anything meanwhile.
+  bool can_fetch() const { return !by_dots_ && layout_.m >= kTileRows && layout_.k >= 16; }
 
   /// `packed` says that the scratch still holds this b, which needs `keep_packed`.
   void run(const Block& block, T* scratch, bool packed) const;
@@ -63,8 +68,9 @@ class Multiplier {
   bool reads_in_place() const;
   bool packs(int64_t width) const;
   Corner next_panel(const Block& block, Corner at) const;
-  void look_ahead(const Block& block, Corner at, bool packed, Lookahead& lines) const;
-  void multiply_panel(const Block& block, Corner at, T* slot, bool packed, Lookahead* ahead) const;
+  Corner extent(const Block& block, Corner at) const;
+  void look_ahead(const Block& block, Corner at, bool packed) const;
+  void multiply_panel(const Block& block, Corner at, T* slot, bool packed) const;
 
   ProductLayout layout_;
   const GemmLoops<T>& loops_;
@@ -72,7 +78,7 @@ class Multiplier {
   bool by_dots_;  ///< Panels are single columns, and vectors run along the sum.
   int64_t panel_width_, depth_block_, row_block_;
   bool in_place_;
-  bool one_panel_, looks_ahead_;
+  bool one_panel_;
   std::vector<Offsets> rows_, steps_in_place_, steps_packed_;
 };
 

@@ -53,6 +53,7 @@ class Chainer {
       end = begin + 1;
       while (end < steps_.size() && continues(steps_[end])) ++end;
       code_.body.push_back(is_link(first) ? join(begin, end) : first);
+      code_.body.back().opcode = first.form.opcode;
     }
   }
 
@@ -86,8 +87,9 @@ class Chainer {
   }
 
   void store(const Step& step) {
-    const auto row_bytes = static_cast<int32_t>(code_.columns * size_of(step.form.result));
-    code_.links.push_back({.kind = LinkKind::kStore, .a = {step.out, row_bytes}});
+    const auto bytes = static_cast<int32_t>(size_of(step.form.result));
+    code_.links.push_back(
+        {LinkKind::kStore, {step.out, static_cast<int32_t>(code_.columns) * bytes, bytes}, {}});
   }
 
   // Adds the links for one step, storing the previous one's result first if that is needed.
@@ -99,7 +101,11 @@ class Chainer {
       return has_previous && step.in[i] == steps_[at - 1].out;
     };
     const auto is_scalar = [&](int i) { return (step.form.scalars >> i & 1) != 0; };
-    const auto operand = [&](int i) { return LinkOperand{step.in[i], step.row_bytes[i]}; };
+    const auto operand = [&](int i) {
+      const DType dtype = opcode == ir::Opcode::kSelect && i == 0 ? DType::kBool : step.form.result;
+      return LinkOperand{step.in[i], step.row_bytes[i],
+                         static_cast<int32_t>(is_scalar(i) ? 0 : size_of(dtype))};
+    };
 
     int running = 0;
     while (running < arity && !(is_previous(running) && link_kind(opcode, running))) ++running;
@@ -115,13 +121,12 @@ class Chainer {
     for (int i = squares ? 2 : 0; i < arity; ++i) {
       if (i == running) continue;
       (is_first ? next.a : next.b) = operand(i);
-      (is_first ? next.scalar_a : next.scalar_b) = is_scalar(i);
       is_first = false;
       rereads |= is_previous(i);
     }
 
     if (has_previous && (loads || rereads || outlives_next(at - 1))) store(steps_[at - 1]);
-    if (loads) code_.links.push_back({.scalar_a = is_scalar(running), .a = operand(running)});
+    if (loads) code_.links.push_back({.a = operand(running)});
     code_.links.push_back(next);
   }
 

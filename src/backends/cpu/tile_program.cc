@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/call_sites.h"
 #include "backends/cpu/streams.h"
 #include "tensor/elements.h"
 #include "tensor/memory.h"
@@ -10,6 +11,7 @@ namespace ebb::cpu {
 namespace {
 
 using Instruction = TileProgram::Instruction;
+using Kind = Instruction::Kind;
 
 // Fills `out` with the elements [first, first + count) of a window, in blocks of rows.
 void load_window(LoadLoop loop, const TileProgram::Window& window, std::byte* out,
@@ -52,11 +54,12 @@ class Tile {
 
   void run(const std::vector<Instruction>& instructions) const {
     for (const Instruction& step : instructions) {
-      if (step.kind == Instruction::Kind::kMap) {
-        step.loop.map(at(step.out), at(step.in[0]), at(step.in[1]), at(step.in[2]),
-                      count_[step.per_row]);
-      } else if (step.kind == Instruction::Kind::kChain) {
-        step.loop.chain(links_of(step), bases_, 1, count_[step.per_row]);
+      if (step.kind == Kind::kMap) {
+        run_map(step);
+      } else if (step.kind <= Kind::kChainByRows) {
+        const bool flat = step.kind == Kind::kChain;
+        step.loop.chain(links_of(step), bases_, flat ? 1 : count_[1],
+                        flat ? count_[step.per_row] : code_.columns);
       } else {
         run_other(step);
       }
@@ -70,29 +73,30 @@ class Tile {
     return {code_.links.data() + chain.index, chain.links};
   }
 
+  void run_map(const Instruction& step) const {
+    std::byte *out = at(step.out), *a = at(step.in[0]), *b = at(step.in[1]), *c = at(step.in[2]);
+    const int64_t count = count_[step.per_row];
+    from_site<ir::kOpcodes.size()>(static_cast<unsigned>(step.opcode),
+                                   [&] { step.loop.map(out, a, b, c, count); });
+  }
+
+  // Not a switch, for the reason in call_sites.h.
   void run_other(const Instruction& step) const {
     std::byte* out = at(step.out);
     const std::byte* in = at(step.in[0]);
-    const int64_t rows = count_[1];
-    switch (step.kind) {
-      case Instruction::Kind::kChainByRows:
-        return step.loop.chain(links_of(step), bases_, rows, code_.columns);
-      case Instruction::Kind::kLoad:
-        return load_window(step.loop.load, code_.windows[step.index], out, in, first_[step.per_row],
-                           count_[step.per_row]);
-      case Instruction::Kind::kFill:
-        return step.loop.load(out, in, 1, count_[step.per_row], 0, 0);
-      case Instruction::Kind::kSpread:
-        return step.loop.load(out, in, rows, code_.columns, 1, 0);
-      case Instruction::Kind::kRowReduce:
-        return step.loop.row(out, in, rows, code_.columns);
-      case Instruction::Kind::kColumnSum:
-        return step.loop.sum(reinterpret_cast<double*>(out), in, rows, code_.columns);
-      case Instruction::Kind::kSum:
-        return step.loop.sum(reinterpret_cast<double*>(out), in, count_[step.per_row], 1);
-      case Instruction::Kind::kMap:
-      case Instruction::Kind::kChain:
-        return;
+    const int64_t count = count_[step.per_row], rows = count_[1];
+    if (step.kind >= Kind::kColumnSum) {
+      const bool whole = step.kind == Kind::kSum;
+      step.loop.sum(reinterpret_cast<double*>(out), in, whole ? count : rows,
+                    whole ? 1 : code_.columns);
+    } else if (step.kind == Kind::kRowReduce) {
+      step.loop.row(out, in, rows, code_.columns);
+    } else if (step.kind == Kind::kLoad) {
+      load_window(step.loop.load, code_.windows[step.index], out, in, first_[step.per_row], count);
+    } else if (step.kind == Kind::kFill) {
+      step.loop.load(out, in, 1, count, 0, 0);
+    } else {
+      step.loop.load(out, in, rows, code_.columns, 1, 0);
     }
   }
 

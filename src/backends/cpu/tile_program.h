@@ -41,6 +41,7 @@ class TileProgram final : public Epilogue {
     };
     Kind kind = Kind::kMap;
     bool per_row = false;  ///< It works on one value for each row of the tile.
+    ir::Opcode opcode{};   ///< For kMap.
     uint16_t index = 0;    ///< Among Code::windows for kLoad, and Code::links for a chain.
     uint16_t links = 0;    ///< How many a chain has.
     union Loop {

@@ -26,15 +26,25 @@ enum class LinkKind : uint8_t {
   kMulNoNan,      ///< a == 0 ? 0 : x * a
   kMulNoNanInto,  ///< x == 0 ? 0 : a * x
   kMax,           ///< As Opcode::kMax.
-  kMulAdd,        ///< x * a + b
-  kAddProduct,    ///< a * b + x
   kSquareAdd,     ///< x * x + a
+
+  kMulAdd,      ///< x * a + b
+  kAddProduct,  ///< a * b + x
+  kSelect,      ///< a ? x : b, where a is of bools
+  kSelectElse,  ///< a ? b : x
+
   kSquare,
   kSqrt,
   kNeg,
-  kSelect,      ///< a ? x : b, where a is of bools
-  kSelectElse,  ///< a ? b : x
 };
+inline constexpr int kLinkKinds = static_cast<int>(LinkKind::kNeg) + 1;
+
+constexpr int operands_of(LinkKind kind) {
+  return kind < LinkKind::kMulAdd ? 1 : kind < LinkKind::kSquare ? 2 : 0;
+}
+constexpr bool selects(LinkKind kind) {
+  return kind == LinkKind::kSelect || kind == LinkKind::kSelectElse;
+}
 
 /// An address, as a distance in bytes from an entry in a table of bases. That keeps programs small,
 /// and lets them move on to another tile by a change to the table.
@@ -48,27 +58,26 @@ struct Ref {
   }
 };
 
-/// A matrix whose rows are contiguous.
+/// A matrix, with strides in bytes.
 struct LinkOperand {
   Ref first;
-  int32_t row_bytes = 0;  ///< From one row to the next: 0 for a bias.
+  int32_t row_bytes = 0;
+  int32_t column_bytes = 0;  ///< The size of an element. Floats that are only read may have 0.
 };
 
 struct Link {
   LinkKind kind = LinkKind::kLoad;
-  /// Each row of the operand is one element, which stands for all. Bools never are.
-  bool scalar_a = false, scalar_b = false;
   LinkOperand a, b;
 };
 
 /// Takes each element of a matrix through `links`, of which the first is a kLoad. If it has several
 /// rows, each is a multiple of 64 bytes long. As for a MapLoop, what is stored is exactly another
 /// operand or does not overlap it.
-using ChainLoop = void (*)(std::span<const Link> links, const uintptr_t* bases, size_t rows,
-                           size_t columns);
+using ChainLoop = void (*)(std::span<const Link> links, const uintptr_t* bases, ptrdiff_t rows,
+                           ptrdiff_t columns);
 
 /// A chain is quickest on a multiple of this many rows.
-inline constexpr size_t kChainRows = 4;
+inline constexpr int kChainRows = 4;
 
 ChainLoop find_chain_loop(Isa isa, DType dtype);  ///< For floats.
 

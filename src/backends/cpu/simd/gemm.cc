@@ -35,9 +35,6 @@ HWY_NOINLINE void store_ragged(const Vector<T>* sums, const Offsets* rows, int64
   }
 }
 
-/// A line every 48 multiply-adds is a pace that memory can keep.
-constexpr int kLinesPerFetch = 8, kStepsPerFetch = kLinesPerFetch * 8 / kTileVectors;
-
 template <class T, int kRows, int kVectors>
 HWY_INLINE void add_step(const T* (&a)[kRows], const T* b, Offsets step,
                          Vector<T> (&sums)[kRows][kVectors]) {
@@ -66,22 +63,16 @@ HWY_INLINE void multiply_tile(const Panel<T>& panel, const Offsets* rows) {
   }
 
   // The loop over steps is not unrolled, since compilers then run out of registers.
-  for (const Offsets *step = panel.steps.data(), *const end = step + panel.steps.size();
-       step != end;) {
-    const Offsets* pause = end;
-    const bool looks_ahead = kRows == kTileRows && panel.ahead != nullptr && !panel.ahead->empty();
-    if (kRows == kTileRows && panel.streams != nullptr && !panel.streams->empty()) {
-      constexpr int kSteps = kMultiplyAddsPerTurn / (kTileRows * kVectors);
-      panel.streams->fetch();
-      if (looks_ahead) panel.ahead->fetch(kLinesPerFetch / 4);
-      pause = step + std::min<int64_t>(end - step, kSteps);
-    } else if (looks_ahead) {
-      panel.ahead->fetch(kLinesPerFetch);
-      pause = step + std::min<int64_t>(end - step, kStepsPerFetch);
-    }
+  const Offsets *step = panel.steps.data(), *const end = step + panel.steps.size();
+  if (Streams* streams = panel.streams; kRows == kTileRows && streams && !streams->empty()) {
+    const int64_t stride = std::max<int64_t>(streams->pace() / (kRows * kVectors), 1);
     do {
-      add_step(a, panel.b, *step, sums);
-    } while (++step != pause);
+      streams->take_turn();
+      const Offsets* pause = std::min(end - step, stride) + step;
+      while (step != pause) add_step(a, panel.b, *step++, sums);
+    } while (step != end);
+  } else {
+    while (step != end) add_step(a, panel.b, *step++, sums);
   }
 
   // Copies, since for all the compiler knows a vector store could change the panel.

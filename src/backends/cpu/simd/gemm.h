@@ -5,16 +5,12 @@
 #include <span>
 
 #include "backends/cpu/isa.h"
-#include "backends/cpu/simd/gemm_lookahead.h"
 #include "backends/cpu/streams.h"
 
 namespace ebb::cpu {
 
 /// The rows of the register tile. Work is best cut at multiples of this.
 inline constexpr int64_t kTileRows = 6;
-
-/// Of whole vectors.
-inline constexpr int64_t kMultiplyAddsPerTurn = 96;
 
 /// Where one row, or one step of the sum, lies in the two arrays that it indexes. In elements.
 struct Offsets {
@@ -35,8 +31,7 @@ struct Panel {
   std::span<const Offsets> rows, steps;
   int64_t width;
   bool accumulate;             ///< Adds the finished sums to c.
-  Lookahead* ahead = nullptr;  ///< What to fetch meanwhile, if anything.
-  Streams* streams = nullptr;  ///< Likewise, with a turn every kMultiplyAddsPerTurn.
+  Streams* streams = nullptr;  ///< What to fetch meanwhile, if anything.
 };
 
 /// Part of a matrix, with strides in elements.

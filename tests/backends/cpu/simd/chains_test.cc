@@ -1,0 +1,137 @@
+#include "backends/cpu/simd/chains.h"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <limits>
+#include <random>
+#include <utility>
+
+#include "backends/cpu/simd/guarded.h"
+
+namespace ebb::cpu {
+namespace {
+
+template <class T>
+T link_value(LinkKind kind, T x, T a, T b) {
+  using enum LinkKind;
+  // clang-format off
+  switch (kind) {
+    case kLoad:         return a;
+    case kStore:        return x;
+    case kAdd:          return x + a;
+    case kSub:          return x - a;
+    case kSubFrom:      return a - x;
+    case kMul:          return x * a;
+    case kDiv:          return x / a;
+    case kDivInto:      return a / x;
+    case kMulNoNan:     return a == 0 ? 0 : x * a;
+    case kMulNoNanInto: return x == 0 ? 0 : a * x;
+    case kMax:          return std::isnan(a) ? a : std::max(x, a);
+    case kSquareAdd:    return x * x + a;
+    case kMulAdd:       return x * a + b;
+    case kAddProduct:   return a * b + x;
+    case kSelect:       return a != 0 ? x : b;
+    case kSelectElse:   return a != 0 ? b : x;
+    case kSquare:       return x * x;
+    case kSqrt:         return std::sqrt(x);
+    case kNeg:          return -x;
+  }
+  // clang-format on
+  return 0;
+}
+
+enum class Arrangement { kDense, kSlice, kBias, kPerRow, kScalar };
+
+// A matrix that ends at a guard page. Its values are short, so that no product is rounded.
+template <class E>
+class LinkMatrix {
+ public:
+  LinkMatrix(GuardedMemory& memory, Arrangement how, int32_t rows, int32_t columns) {
+    const int32_t row_strides[] = {columns, columns + 3, 0, 1, 0};
+    down_ = row_strides[static_cast<int>(how)];
+    across_ = how < Arrangement::kPerRow ? 1 : 0;
+    elements_ = memory.place<E>((rows - 1) * down_ + (columns - 1) * across_ + 1);
+    static std::minstd_rand engine;
+    using Limits = std::numeric_limits<E>;
+    for (E& element : elements_) {
+      const int pick = static_cast<int>(engine() % 16);
+      if constexpr (std::is_floating_point_v<E>) {
+        element = pick == 0   ? Limits::quiet_NaN()
+                  : pick == 1 ? Limits::infinity()
+                              : E(pick - 6) / 4;
+      } else {
+        element = pick % 2;
+      }
+    }
+  }
+
+  uintptr_t base() const { return reinterpret_cast<uintptr_t>(elements_.data()); }
+  LinkOperand operand(int32_t index) const {
+    return {{index, 0}, down_ * int32_t{sizeof(E)}, across_ * int32_t{sizeof(E)}};
+  }
+  E at(int32_t row, int32_t column) const { return elements_[row * down_ + column * across_]; }
+
+ private:
+  std::span<E> elements_;
+  int32_t down_, across_;
+};
+
+// Loads x, follows one link, and stores the result.
+template <class T, class A>
+void expect_link(LinkKind kind, Arrangement of_a, Arrangement of_b, int32_t rows, int32_t columns) {
+  static GuardedMemory for_x(1 << 16), for_a(1 << 16), for_b(1 << 16), for_y(1 << 16);
+  const LinkMatrix<T> x(for_x, Arrangement::kDense, rows, columns), b(for_b, of_b, rows, columns);
+  const LinkMatrix<A> a(for_a, of_a, rows, columns);
+  for (const Isa isa : supported_isas()) {
+    const LinkMatrix<T> y(for_y, Arrangement::kDense, rows, columns);
+    const uintptr_t bases[] = {x.base(), a.base(), b.base(), y.base()};
+    const Link links[] = {{LinkKind::kLoad, x.operand(0), {}},
+                          {kind, a.operand(1), b.operand(2)},
+                          {LinkKind::kStore, y.operand(3), {}}};
+    const DType dtype = sizeof(T) == 4 ? DType::kFloat32 : DType::kFloat64;
+    find_chain_loop(isa, dtype)({links, std::size(links)}, bases, rows, columns);
+    bool right = for_y.intact();
+    for (int32_t i = 0; i < rows; ++i) {
+      for (int32_t j = 0; j < columns; ++j) {
+        const T expected = link_value<T>(kind, x.at(i, j), a.at(i, j), b.at(i, j));
+        right = right && (std::isnan(expected) ? std::isnan(y.at(i, j)) : y.at(i, j) == expected);
+      }
+    }
+    ASSERT_TRUE(right) << fmt::format("link {} on [{},{}], arranged as {} and {}, on {}",
+                                      static_cast<int>(kind), rows, columns, static_cast<int>(of_a),
+                                      static_cast<int>(of_b), name(isa));
+  }
+}
+
+template <class T>
+void expect_every_link(int32_t rows, int32_t columns) {
+  using enum Arrangement;
+  const std::pair<Arrangement, Arrangement> arrangements[] = {
+      {kDense, kSlice}, {kSlice, kPerRow}, {kBias, kScalar}, {kPerRow, kBias}, {kScalar, kPerRow}};
+  for (int index = 0; index < kLinkKinds; ++index) {
+    const auto kind = static_cast<LinkKind>(index);
+    if (kind == LinkKind::kStore) continue;
+    for (const auto& [a, b] : arrangements) {
+      if (!selects(kind)) expect_link<T, T>(kind, a, b, rows, columns);
+      if (selects(kind) && a < kPerRow) expect_link<T, uint8_t>(kind, a, b, rows, columns);
+    }
+  }
+}
+
+TEST(Chains, FollowEachLinkAlongOneRowOfAnyLength) {
+  for (const int32_t columns : {1, 7, 16, 17, 64, 127, 256, 339}) {
+    expect_every_link<float>(1, columns);
+    expect_every_link<double>(1, columns);
+  }
+}
+
+TEST(Chains, FollowEachLinkThroughAMatrix) {
+  for (const auto& [rows, columns] : {std::pair(4, 16), {3, 64}, {9, 80}, {5, 256}}) {
+    expect_every_link<float>(rows, columns);
+    expect_every_link<double>(rows, columns / 2);
+  }
+}
+
+}  // namespace
+}  // namespace ebb::cpu

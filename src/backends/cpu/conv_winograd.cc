@@ -128,21 +128,19 @@ class WinogradKernel : public Kernel {
 
   /// About the pixels that the next block will be the first to touch, to be fetched during this
   /// one's products.
-  Streams next_pixels(const Frame& frame, int64_t block, Address written) const {
-    Streams streams;
+  void list_next_pixels(const Frame& frame, int64_t block, Address written,
+                        Streams& streams) const {
     const int64_t ahead = (block + 1) * squares_ + 2 * grid_.across;
     const double begin = static_cast<double>(ahead) / static_cast<double>(grid_.size);
     const double share =
         std::min(static_cast<double>(squares_) / static_cast<double>(grid_.size), 1 - begin);
-    if (share <= 0) return streams;
+    if (share <= 0) return;
     for (const auto& [image, dims] : {std::tie(read_, grid_.read), {written, grid_.written}}) {
       const auto bytes = static_cast<double>(ir::product(dims) * kBytes);
       streams.add(frame.at(image) + static_cast<int64_t>(begin * bytes),
                   static_cast<int64_t>(share * bytes));
     }
-    streams.spread_over(kWinogradPoints * squares_ * channels_ * (written_row_ / gemm_.lanes) /
-                        kMultiplyAddsPerTurn);
-    return streams;
+    streams.spread_over(kWinogradPoints * squares_ * channels_ * (written_row_ / gemm_.lanes));
   }
 
   virtual int64_t shared_bytes() const = 0;
@@ -217,7 +215,8 @@ class ImageWinograd final : public WinogradKernel<T> {
     grid_.for_each(block * squares_, count, [&](int64_t i, const Square& read, const Square&) {
       loops_.from_image(frame.at<T>(this->read_), read, points.first + i * read_row_, read_stride_);
     });
-    Streams streams = this->next_pixels(frame, block, this->result_);
+    Streams streams;
+    this->list_next_pixels(frame, block, this->result_, streams);
     for (int64_t point = 0; point < kWinogradPoints; ++point) {
       multiply(points.first + point * read_stride_, filter + point * filter_stride_,
                points.second + point * written_stride_, count, streams);
@@ -309,7 +308,8 @@ class FilterWinograd final : public WinogradKernel<T> {
         loops_.from_outputs(frame.at<T>(this->other_), written, points.second + i * written_row_,
                             written_stride_);
       });
-      Streams streams = this->next_pixels(frame, block, this->other_);
+      Streams streams;
+      this->list_next_pixels(frame, block, this->other_, streams);
       for (int64_t point = 0; point < kWinogradPoints; ++point) {
         for (int64_t j = 0; j < written_row_; j += gemm_.panel_width) {
           gemm_.multiply({.a = points.first + point * read_stride_,

@@ -38,7 +38,10 @@ constexpr OpDef kMul{
     .infer = like_both_inputs<Allow::kNumbers>,
     .lower = as_map<Opcode::kMul>,
     .gradient = [](const Operation& op, const Output& dz) -> Gradients {
-      return {dz * op.input(1), dz * op.input(0)};
+      const Output x = op.input(0), y = op.input(1);
+      if (x.op() == y.op() && x.index() == y.index())
+        return {(dz + dz) * x, std::nullopt};  // One term to add.
+      return {dz * y, dz * x};
     },
 };
 

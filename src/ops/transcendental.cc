@@ -64,7 +64,7 @@ constexpr OpDef kCos{
     .infer = like_input<Allow::kFloats>,
     .lower = as_map<Opcode::kCos>,
     .gradient = [](const Operation& op, const Output& dy) -> Gradients {
-      return {chain(-sin(op.input(0)), dy)};
+      return {-chain(sin(op.input(0)), dy)};
     },
 };
 

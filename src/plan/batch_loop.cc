@@ -156,6 +156,7 @@ std::optional<BatchLoop> loop_over(const BatchSplit& split, const Schedule& whol
 
   const int64_t wanted = ceil_div(block_bytes, ceil_div(whole.arena_bytes, split.items));
   BatchLoop loop{split.items, std::min(choose_block_items(split.items, wanted), split.items)};
+  loop.in_cache = block_bytes == limits.block_bytes;
   loop.slices = std::clamp(limits.slices_bytes / std::max(costs.sums, kAlignment),
                            ceil_div(loop.blocks(), kMostBlocksInSlice), loop.blocks());
   for (const ir::Id id : split.fetched) loop.buffer_bytes.push_back(split.program[id].bytes());

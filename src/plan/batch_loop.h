@@ -40,6 +40,7 @@ struct BatchLoop {
   };
 
   int64_t items, block_items, slices;
+  bool in_cache;  ///< Whether blocks are as small as BatchLimits::block_bytes.
   std::vector<int64_t> buffer_bytes;
   ir::Program before;  ///< Its results are the first buffers. It cannot fail, and assigns nothing.
   Body body;

@@ -17,6 +17,13 @@ int64_t table_bytes(size_t entries) {
   return round_up(static_cast<int64_t>((plan::kFirstInput + entries) * sizeof(void*)), kAlignment);
 }
 
+// Threads that have slices of their own share no data and never wait for each other. That is worth
+// leaving a few idle, and most of them if a block's kernels are too small to share.
+bool shares_slices(const plan::BatchLoop& loop, int threads) {
+  const int64_t busy_percent = 100 * loop.slices / round_up(loop.slices, threads);
+  return loop.slices > 1 && busy_percent >= (loop.in_cache ? 25 : 85);
+}
+
 // The arena holds a table of addresses, the buffers, and then room for whichever program is
 // running: in the loop, a table and an arena for each worker.
 class BatchRunner final : public plan::Executable {
@@ -29,8 +36,7 @@ class BatchRunner final : public plan::Executable {
         slices_(loop.slices),
         inputs_(loop.before.inputs),
         results_(loop.after.results.size()),
-        // Threads that have blocks of their own share no data and never wait for each other.
-        by_slices_(slices_ >= std::max(4, pool.threads() / 4)),
+        by_slices_(shares_slices(loop, pool.threads())),
         room_at_(table_bytes(loop.after.inputs + results_)),
         before_(compile(std::move(loop.before), pool)),
         after_(compile(std::move(loop.after), pool)) {

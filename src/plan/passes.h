@@ -44,7 +44,7 @@ void bundle(Schedule& schedule);
 
 /// Gives every other value that leaves its kernel a place: a result's buffer, or else part of the
 /// arena for as long as it is needed.
-void place(Schedule& schedule, int64_t unshared_bytes = 0);
+void place(Schedule& schedule, const Target& target);
 
 /// Whether `group` can write `value` over `old`, a value of the same size that it may be reading.
 bool can_overwrite(const ir::Program& program, const Group& group, ir::Id value, ir::Id old);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "plan/passes.h"
+#include "tensor/elements.h"
 #include "tensor/memory.h"
 
 namespace ebb::plan {
@@ -91,6 +92,111 @@ void place_ends(Schedule& schedule) {
   }
 }
 
+class Placer {
+ public:
+  Placer(Schedule& schedule, const Target& target)
+      : schedule_(schedule),
+        program_(schedule.program),
+        unshared_bytes_(target.unshared_bytes),
+        last_(last_uses(schedule)),
+        homes_(program_.nodes.size()) {
+    for (ir::Id id = program_.size(); target.concat_in_place && id-- > 0;) {
+      if (program_[id].is<ir::Copy>() && !schedule.places[id] && homes_[id].copy < 0)
+        house_parts(id);
+    }
+  }
+
+  void run() {
+    for (int kernel = 0; kernel < std::ssize(schedule_.kernels); ++kernel) {
+      const Group& group = schedule_.kernels[kernel];
+      find_dying(group, kernel);
+      for (const ir::Id id : group.nodes) {
+        if (schedule_.places[id]) continue;
+        if (homes_[id].copy >= 0) {
+          place_in_copy(id);
+        } else if (last_[id] != kernel && !inherit(group, id)) {
+          allocate(id);
+        }
+      }
+      for (const ir::Id old : dying_) arena_.give(schedule_.places[old]->offset, room(old));
+      dying_.clear();
+    }
+    schedule_.arena_bytes = arena_.end();
+  }
+
+ private:
+  // Where a value lies within a Copy's result. That of such a Copy is itself.
+  struct Home {
+    ir::Id copy = -1;
+    int64_t offset = 0;  // In bytes.
+  };
+
+  int64_t room(ir::Id id) const { return round_up(program_[id].bytes(), kAlignment); }
+  bool shares(ir::Id id) const { return arena_.end() + room(id) > unshared_bytes_; }
+
+  // The Copy's memory then lasts from the first part's kernel until nothing needs any of them.
+  void house_parts(ir::Id copy) {
+    const ir::Node& node = program_[copy];
+    const std::vector<ir::View>& places = node.as<ir::Copy>()->places;
+    if (node.operands.size() > places.size()) return;  // The fill would go over the parts.
+    for (size_t i = 0; i < places.size(); ++i) {
+      const ir::Id operand = node.operands[i], part = program_.base(operand);
+      if (!needs_kernel(program_[part]) || schedule_.places[part] || homes_[part].copy >= 0)
+        continue;
+      if (!program_.is_whole(operand) ||
+          !ir::Strided{program_[operand].dims, places[i].strides}.is_dense()) {
+        continue;
+      }
+      homes_[part] = {copy, places[i].offset * size_of(node.dtype)};
+      homes_[copy] = {copy, 0};
+      last_[copy] = std::max(last_[copy], last_[part]);
+    }
+  }
+
+  void find_dying(const Group& group, int kernel) {
+    for (const ir::Id id : group.nodes) {
+      for (const ir::Id operand : program_[id].operands) {
+        ir::Id source = program_.base(operand);
+        if (homes_[source].copy >= 0) source = homes_[source].copy;
+        const std::optional<Place>& held = schedule_.places[source];
+        if (last_[source] != kernel || !held || held->buffer != kArena) continue;
+        last_[source] = -1;
+        dying_.push_back(source);
+      }
+    }
+  }
+
+  void allocate(ir::Id id) {
+    schedule_.places[id] =
+        Place{kArena, shares(id) ? arena_.take(room(id)) : arena_.grow(room(id))};
+  }
+
+  void place_in_copy(ir::Id id) {
+    const Home home = homes_[id];
+    if (!schedule_.places[home.copy]) allocate(home.copy);
+    schedule_.places[id] = Place{kArena, schedule_.places[home.copy]->offset + home.offset};
+  }
+
+  // Gives `id` the place of a dying operand, if it can be written over one.
+  bool inherit(const Group& group, ir::Id id) {
+    const auto old = std::find_if(dying_.begin(), dying_.end(), [&](ir::Id one) {
+      return shares(id) && homes_[one].copy < 0 && can_overwrite(program_, group, id, one);
+    });
+    if (old == dying_.end()) return false;
+    schedule_.places[id] = schedule_.places[*old];
+    dying_.erase(old);
+    return true;
+  }
+
+  Schedule& schedule_;
+  const ir::Program& program_;
+  int64_t unshared_bytes_;
+  std::vector<int> last_;
+  std::vector<Home> homes_;
+  Allocator arena_;
+  std::vector<ir::Id> dying_;
+};
+
 }  // namespace
 
 bool can_overwrite(const ir::Program& program, const Group& group, ir::Id value, ir::Id old) {
@@ -112,42 +218,9 @@ bool can_overwrite(const ir::Program& program, const Group& group, ir::Id value,
   return true;
 }
 
-void place(Schedule& schedule, int64_t unshared_bytes) {
+void place(Schedule& schedule, const Target& target) {
   place_ends(schedule);
-  const ir::Program& program = schedule.program;
-  std::vector<int> last = last_uses(schedule);
-  const auto room = [&](ir::Id id) { return round_up(program[id].bytes(), kAlignment); };
-  Allocator arena;
-  std::vector<ir::Id> dying;
-  for (int kernel = 0; kernel < static_cast<int>(schedule.kernels.size()); ++kernel) {
-    const Group& group = schedule.kernels[kernel];
-    for (const ir::Id id : group.nodes) {
-      for (const ir::Id operand : program[id].operands) {
-        const ir::Id source = program.base(operand);
-        const std::optional<Place>& held = schedule.places[source];
-        if (last[source] != kernel || !held || held->buffer != kArena) continue;
-        last[source] = -1;
-        dying.push_back(source);
-      }
-    }
-
-    for (const ir::Id id : group.nodes) {
-      if (schedule.places[id] || last[id] == kernel) continue;
-      const bool shares = arena.end() + room(id) > unshared_bytes;
-      const auto heir = std::find_if(dying.begin(), dying.end(), [&](ir::Id old) {
-        return shares && can_overwrite(program, group, id, old);
-      });
-      if (heir == dying.end()) {
-        schedule.places[id] = Place{kArena, shares ? arena.take(room(id)) : arena.grow(room(id))};
-      } else {
-        schedule.places[id] = schedule.places[*heir];
-        dying.erase(heir);
-      }
-    }
-    for (const ir::Id old : dying) arena.give(schedule.places[old]->offset, room(old));
-    dying.clear();
-  }
-  schedule.arena_bytes = arena.end();
+  Placer(schedule, target).run();
 }
 
 }  // namespace ebb::plan

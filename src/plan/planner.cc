@@ -17,7 +17,7 @@ Schedule make_schedule(ir::Program program, Evaluator evaluate, const Target& ta
   schedule.places.resize(schedule.program.nodes.size());
   order(schedule);
   bundle(schedule);
-  place(schedule, target.unshared_bytes);
+  place(schedule, target);
   return schedule;
 }
 

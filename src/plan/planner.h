@@ -76,6 +76,9 @@ struct Target {
   /// Values share no part of the arena until it has this size, so that kernels with no data in
   /// common can run at the same time.
   int64_t unshared_bytes = 0;
+  /// Whether an operand of a Copy may be computed straight into its window, if that is dense. The
+  /// Copy then leaves it alone.
+  bool concat_in_place = false;
 };
 
 Schedule make_schedule(ir::Program program, Evaluator evaluate, const Target& target = {});

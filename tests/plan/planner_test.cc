@@ -22,11 +22,11 @@ class Planner : public testing::Test {
   }
 
   // The primitives of each kernel in order: "mul add | matmul".
-  std::string kernels(const std::vector<Value>& results) {
+  std::string kernels(const std::vector<Value>& results, const Target& target = {}) {
     ir::Program program = builder_.program;
     for (const Value result : results) program.results.push_back(result.id);
     prune(program);
-    schedule_ = make_schedule(std::move(program), reference::evaluate);
+    schedule_ = make_schedule(std::move(program), reference::evaluate, target);
     std::string text;
     for (const Group& group : schedule_.kernels) {
       if (!text.empty()) text += " |";
@@ -90,6 +90,17 @@ TEST_F(Planner, ReusesTheArena) {
   for (int layer = 0; layer < 20; ++layer) h = exp(matmul(h, w));
   kernels({h});
   EXPECT_EQ(schedule().arena_bytes, 2 * 64 * 16 * 4);
+}
+
+TEST_F(Planner, ComputesTheDensePartsOfAConcatInTheirPlaces) {
+  const Value a = exp(input({16, 16})), b = sqrt(input({16, 16}));
+  const auto arena_for = [&](int axis, bool in_place) {
+    kernels({log(ir::concat({a, b}, axis))}, {.concat_in_place = in_place});
+    return schedule().arena_bytes / (16 * 16 * 4);
+  };
+  EXPECT_EQ(arena_for(0, true), 2);
+  EXPECT_EQ(arena_for(1, true), 4);
+  EXPECT_EQ(arena_for(0, false), 4);
 }
 
 TEST_F(Planner, AssignsInPlaceAfterEveryReaderAndCheck) {

@@ -133,7 +133,7 @@ class GraphMaker {
 
   Output moved(const Output& x) {
     const int64_t rows = x.shape()[0], columns = x.shape()[1];
-    switch (below(8)) {
+    switch (below(9)) {
       case 0:
         return transpose(x);
       case 1:
@@ -148,6 +148,9 @@ class GraphMaker {
         return slice(pad(x, {{1, 0}, {0, 2}}), {0, 1}, {rows, columns});
       case 6:
         return gather(x, indices(size(), rows));
+      case 7:
+        return slice(concat({x, like(size(), columns), like(rows, columns)}, 0), {1, 0},
+                     {rows, columns});
       default:
         return broadcast_to(slice(x, {0, below(columns)}, {rows, 1}), {rows, size()});
     }
@@ -220,11 +223,14 @@ RandomGraph random_layers(uint64_t seed) {
     made.feeds.push_back({x, noise(DType::kFloat64, dims, engine())});
     return x;
   };
-  const int64_t inputs = from(1, 6), outputs = from(1, 20), taps = from(1, 3);
-  const Output x = fed({from(1, 60), from(6, 24), from(6, 24), inputs});
+  const bool deep = from(0, 4) == 0;
+  const int64_t inputs = deep ? from(24, 40) : from(1, 6),
+                outputs = deep ? from(24, 40) : from(1, 20);
+  const int64_t taps = deep ? 1 + 2 * from(1, 2) : from(1, 3);
+  const Output x = fed({deep ? from(3, 6) : from(1, 60), from(6, 24), from(6, 24), inputs});
   const Output filter = fed({taps, taps, inputs, outputs}), bias = fed({outputs});
   const Output h =
-      relu(conv2d(x, filter, {.stride = from(1, 2), .padding = Padding::kSame}) + bias);
+      relu(conv2d(x, filter, {.stride = deep ? 1 : from(1, 2), .padding = Padding::kSame}) + bias);
   const Output y = max_pool2d(h, {.window = from(2, 3), .stride = from(1, 3)});
   made.fetches.emplace_back(y);
   for (const std::optional<Output>& slope : gradients(sin(y) / 100, {x, filter, bias})) {

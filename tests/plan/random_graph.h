@@ -21,7 +21,8 @@ struct RandomGraph {
 RandomGraph random_graph(uint64_t seed, DType dtype, int64_t largest, int64_t unit = 1);
 
 /// Convolution, bias, ReLU and max pooling in float64, with their gradients. Some batches are large
-/// enough to be taken a few images at a time.
+/// enough to be taken a few images at a time, and some layers have the channels for Winograd's
+/// method.
 RandomGraph random_layers(uint64_t seed);
 
 }  // namespace ebb::test

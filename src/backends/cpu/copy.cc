@@ -154,7 +154,8 @@ std::unique_ptr<Kernel> make_copy(const KernelSpec& spec) {
     background.add({spec.operands.back().address, spec.result, {everywhere}});
   }
   for (size_t i = 0; i < places.size(); ++i) {
-    pieces.add(coalesced_piece(spec.operands[i], places[i], spec.result));
+    const CopyPiece piece = coalesced_piece(spec.operands[i], places[i], spec.result);
+    if (piece.from != piece.to) pieces.add(piece);  // Else it was computed in its place.
   }
   return closure([first = std::move(background), second = std::move(pieces)](const Frame& frame) {
     first.run(frame);

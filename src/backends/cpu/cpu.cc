@@ -132,7 +132,7 @@ class CpuBackend final : public plan::Backend {
 
  private:
   plan::Schedule schedule(ir::Program program) const {
-    return plan::make_schedule(std::move(program), evaluate_);
+    return plan::make_schedule(std::move(program), evaluate_, {.concat_in_place = true});
   }
 
   Isa isa_ = chosen_isa();

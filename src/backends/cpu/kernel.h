@@ -64,7 +64,7 @@ struct Operand {
 struct KernelSpec {
   const ir::Node& node;
   std::vector<Operand> operands;
-  Address result;  ///< Dense. It overlaps no operand, except that it may be a Scatter's base.
+  Address result;  ///< Dense. It overlaps no operand, except a Scatter's base and a Copy's parts.
   Isa isa;
 };
 

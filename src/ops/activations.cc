@@ -174,12 +174,9 @@ Output sigmoid_backward(const Output& y, const Output& dy) { return emit(kSigmoi
 template <class Gate, class Slope>
 Output gated(const Output& x, const Gate& gate_of, const Slope& slope_of) {
   // The gates are exactly 0 long before this, but 0 times -infinity would be NaN.
-  constexpr double kFarLeft = -1000;
-  const Output z = maximum(x, kFarLeft), gate = gate_of(z), y = z * gate;
-  // As with relu, a NaN gets no gradient, so the branch that where() does not take has no effect.
-  return custom_gradient(y, {x}, [&](const Output& dy) -> Gradients {
-    return {dy * where(z > kFarLeft, slope_of(z, gate, y), 0)};
-  });
+  const Output z = maximum(x, -1000), gate = gate_of(z), y = z * gate;
+  return custom_gradient(
+      y, {x}, [&](const Output& dy) -> Gradients { return {chain(slope_of(z, gate, y), dy)}; });
 }
 
 }  // namespace

@@ -105,7 +105,7 @@ Rows activation_rows() {
                     "vanishes on the left",
                     {floats({-kInf, -1e30, kNan})},
                     {floats({0, 0, kNan})},
-                    {.gradient = {filled({3}, 0)}, .build = build}});
+                    {.gradient = {floats({0, 0, kNan})}, .build = build}});
     rows.push_back({name,
                     "has a slope of 1 on the right",
                     {floats({1e30, kInf})},

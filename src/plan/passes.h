@@ -14,6 +14,12 @@ inline constexpr size_t kMostFusedNodes = 96;
 /// sum of their right operands' column sums one Reduce.
 void join_products(ir::Program& program);
 
+/// Writes thin products of or to a matrix of at most `most_elements` as maps and row sums.
+void expand_products(ir::Program& program, int64_t most_elements);
+
+/// Makes one Copy of a concat of concats that nothing else reads.
+void flatten_copies(ir::Program& program);
+
 /// Computes a product that is far larger than its operands, and what follows from it row by row,
 /// one block of rows at a time, unless something needs one of those values whole.
 void block_products(ir::Program& program, const BlockLimits& limits = {});

@@ -8,6 +8,8 @@ namespace ebb::plan {
 Schedule make_schedule(ir::Program program, Evaluator evaluate, const Target& target) {
   Schedule schedule{.program = rewrite(std::move(program), evaluate)};
   join_products(schedule.program);
+  expand_products(schedule.program, target.most_expanded_elements);
+  flatten_copies(schedule.program);
   block_products(schedule.program, target.blocks);
   contract(schedule.program);
   materialize(schedule.program);

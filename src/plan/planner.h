@@ -73,6 +73,9 @@ struct BlockLimits {
 /// contracts above.
 struct Target {
   BlockLimits blocks;
+  /// Up to this size of its wide matrix, a product with very few terms or columns is fused as maps
+  /// and row sums, which saves kernels but takes more steps.
+  int64_t most_expanded_elements = 0;
   /// Values share no part of the arena until it has this size, so that kernels with no data in
   /// common can run at the same time.
   int64_t unshared_bytes = 0;

@@ -158,6 +158,24 @@ TEST_F(Planner, JoinsManyTinyProductsAndSumsTheSameRowsOnce) {
   EXPECT_EQ(kernels({dw.value(), db.value()}), "copy | copy | matmul | reduce_sum");
 }
 
+TEST_F(Planner, FusesThinProductsWithWhatComesBeforeThem) {
+  const Value x = input({8, 1}), columns = ir::concat({x, sqrt(x)}, 1);
+  const Value y = matmul(exp(matmul(columns, input({2, 16}))), input({16, 2}));
+  const Value difference = slice(y, 1, 0, 1) - slice(y, 1, 1, 1);
+  EXPECT_EQ(kernels({difference}, {.most_expanded_elements = 128}),
+            "sqrt mul mul_add exp mul reduce_sum mul reduce_sum sub");
+  EXPECT_EQ(kernels({difference}, {.most_expanded_elements = 127}),
+            "sqrt | copy | matmul exp | matmul | sub");
+  EXPECT_EQ(kernels({y}, {.most_expanded_elements = 128}), "sqrt mul mul_add exp | matmul");
+}
+
+TEST_F(Planner, CopiesAConcatOfConcatsOnce) {
+  const auto pair = [&] { return ir::concat({input({4, 1}), input({4, 2})}, 1); };
+  const Value first = pair(), both = ir::concat({first, pair()}, 0);
+  EXPECT_EQ(kernels({both}), "copy");
+  EXPECT_EQ(kernels({both, first}), "copy | copy");
+}
+
 TEST_F(Planner, StoresOneSlopeInPlaceOfWhatItIsMadeFrom) {
   const Value x = exp(input({128, 128})), gate = sqrt(x), w = input({128, 128});
   const Value later = matmul(matmul(x * gate, w), w);

@@ -157,6 +157,7 @@ class GraphMaker {
   }
 
   Output product(const Output& x) {
+    if (below(4) == 0) return thin_layers(x);
     const int64_t inner = x.shape()[1];
     Output y = matmul(x, like(inner, size()));
     for (int64_t more = below(8) - 5; more > 0; --more) {
@@ -165,6 +166,14 @@ class GraphMaker {
       y = y + matmul(tanh(a) / 8, like(sizes_[2], y.shape()[1]));
     }
     return below(2) == 0 ? y / inner : tanh(y / inner + partner(y));
+  }
+
+  // From two columns to several, and back to one.
+  Output thin_layers(const Output& x) {
+    const Output first = reduce_mean(x, 1, {.keep_dims = true}), second = like(x.shape()[0], 1);
+    const int64_t width = size();
+    const Output hidden = tanh(matmul(concat({first, second}, 1), like(2, width)));
+    return x * (matmul(hidden, like(width, 1)) / width);
   }
 
   void differentiate() {

@@ -132,7 +132,8 @@ class CpuBackend final : public plan::Backend {
 
  private:
   plan::Schedule schedule(ir::Program program) const {
-    return plan::make_schedule(std::move(program), evaluate_, {.concat_in_place = true});
+    return plan::make_schedule(std::move(program), evaluate_,
+                               {.most_expanded_elements = 768, .concat_in_place = true});
   }
 
   Isa isa_ = chosen_isa();

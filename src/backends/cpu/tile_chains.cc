@@ -34,10 +34,6 @@ std::optional<LinkKind> link_kind(ir::Opcode opcode, int running) {
 // The operand that a step starts from when the chain's value is none of them.
 int loaded_operand(ir::Opcode opcode) { return opcode == ir::Opcode::kSelect ? 1 : 0; }
 
-bool is_link(const Step& step) {
-  return step.kind == Kind::kChain || step.kind == Kind::kChainByRows;
-}
-
 class Chainer {
  public:
   Chainer(const std::vector<Step>& steps, TileProgram::Code& code, Isa isa)
@@ -47,12 +43,12 @@ class Chainer {
     for (size_t begin = 0, end = 0; begin < steps_.size(); begin = end) {
       const Step& first = steps_[begin];
       const auto continues = [&](const Step& step) {
-        return is_link(first) && is_link(step) && step.form.result == first.form.result &&
+        return first.is_link() && step.is_link() && step.form.result == first.form.result &&
                step.per_row == first.per_row;
       };
       end = begin + 1;
       while (end < steps_.size() && continues(steps_[end])) ++end;
-      code_.body.push_back(is_link(first) ? join(begin, end) : first);
+      code_.body.push_back(first.is_link() ? join(begin, end) : first);
       code_.body.back().opcode = first.form.opcode;
     }
   }
@@ -87,9 +83,8 @@ class Chainer {
   }
 
   void store(const Step& step) {
-    const auto bytes = static_cast<int32_t>(size_of(step.form.result));
-    code_.links.push_back(
-        {LinkKind::kStore, {step.out, static_cast<int32_t>(code_.columns) * bytes, bytes}, {}});
+    const auto row_bytes = static_cast<int32_t>(code_.columns * size_of(step.form.result));
+    code_.links.push_back({.kind = LinkKind::kStore, .a = {step.out, row_bytes}});
   }
 
   // Adds the links for one step, storing the previous one's result first if that is needed.
@@ -102,9 +97,7 @@ class Chainer {
     };
     const auto is_scalar = [&](int i) { return (step.form.scalars >> i & 1) != 0; };
     const auto operand = [&](int i) {
-      const DType dtype = opcode == ir::Opcode::kSelect && i == 0 ? DType::kBool : step.form.result;
-      return LinkOperand{step.in[i], step.row_bytes[i],
-                         static_cast<int32_t>(is_scalar(i) ? 0 : size_of(dtype))};
+      return LinkOperand{step.in[i], step.row_bytes[i], is_scalar(i)};
     };
 
     int running = 0;

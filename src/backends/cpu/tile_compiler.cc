@@ -148,11 +148,20 @@ class TileCompiler {
                .in = {fixed(id)}}};
     ir::Strided window = program_.window(id).coalesced();
     if (window.is_uniform()) return load;
-    if (window.dims.size() == 1) window = {{1, window.dims[0]}, {0, window.strides[0]}};
     load.kind = Kind::kLoad;
     load.index = static_cast<uint16_t>(code_.windows.size());
-    code_.windows.push_back({std::move(window), element_bytes(id)});
+    code_.windows.emplace_back(std::move(window), element_bytes(id));
     return load;
+  }
+
+  // Adds a step that fills a register, ahead of the links that lead up to its use, so as not to
+  // break their chain. Those have the use's size, so none of them gives what is spread.
+  void prepare(const Step& step) {
+    const auto is_no_link = [&](const Step& old) {
+      return !old.is_link() || old.per_row != step.per_row;
+    };
+    draft_.body.insert(std::find_if(draft_.body.rbegin(), draft_.body.rend(), is_no_link).base(),
+                       step);
   }
 
   // The current tile of an operand, made dense in a register if it is not so in memory.
@@ -161,11 +170,12 @@ class TileCompiler {
     const ir::Id source = program_.base(id);
     if (is_member(source)) {
       if (program_.is_whole(id)) return values_.at(source);
-      draft_.body.push_back({{.kind = Kind::kSpread,
-                              .loop = {.load = find_load_loop(isa_, element_bytes(id))},
-                              .out = new_register(id),
-                              .in = {values_.at(source)}}});
-      return values_[id] = draft_.body.back().out;
+      values_[id] = new_register(id);
+      prepare({{.kind = Kind::kSpread,
+                .loop = {.load = find_load_loop(isa_, element_bytes(id))},
+                .out = values_[id],
+                .in = {values_.at(source)}}});
+      return values_[id];
     }
     const ir::Strided window = program_.window(id).coalesced();
     if (window.is_dense()) return moving(id);
@@ -173,7 +183,8 @@ class TileCompiler {
     const bool invariant =
         window.is_uniform() || (period > 0 && !is_per_row(id) && code_.columns % period == 0);
     values_[id] = new_register(id);
-    (invariant ? draft_.prologue : draft_.body).push_back(load_of(id, values_[id]));
+    const Step load = load_of(id, values_[id]);
+    invariant ? draft_.prologue.push_back(load) : prepare(load);
     return values_[id];
   }
 

@@ -13,28 +13,6 @@ namespace {
 using Instruction = TileProgram::Instruction;
 using Kind = Instruction::Kind;
 
-// Fills `out` with the elements [first, first + count) of a window, in blocks of rows.
-void load_window(LoadLoop loop, const TileProgram::Window& window, std::byte* out,
-                 const std::byte* in, int64_t first, int64_t count) {
-  const ir::Dims &dims = window.elements.dims, &strides = window.elements.strides;
-  const size_t last = dims.size() - 1;
-  while (count > 0) {
-    const int64_t column = first % dims[last];
-    int64_t rest = first / dims[last];
-    const int64_t rows_left = dims[last - 1] - rest % dims[last - 1];
-    int64_t offset = column * strides[last];
-    for (size_t axis = last; axis-- > 0; rest /= dims[axis])
-      offset += rest % dims[axis] * strides[axis];
-
-    const int64_t columns = std::min(count, dims[last] - column);
-    const int64_t rows = columns < dims[last] ? 1 : std::min(count / columns, rows_left);
-    loop(out, in + offset * window.element_bytes, rows, columns, strides[last - 1], strides[last]);
-    out += rows * columns * window.element_bytes;
-    first += rows * columns;
-    count -= rows * columns;
-  }
-}
-
 // The part of the elements that the instructions are working on.
 class Tile {
  public:
@@ -92,7 +70,7 @@ class Tile {
     } else if (step.kind == Kind::kRowReduce) {
       step.loop.row(out, in, rows, code_.columns);
     } else if (step.kind == Kind::kLoad) {
-      load_window(step.loop.load, code_.windows[step.index], out, in, first_[step.per_row], count);
+      code_.windows[step.index].load(step.loop.load, out, in, first_[step.per_row], count);
     } else if (step.kind == Kind::kFill) {
       step.loop.load(out, in, 1, count, 0, 0);
     } else {

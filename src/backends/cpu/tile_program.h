@@ -7,6 +7,7 @@
 #include "backends/cpu/kernel.h"
 #include "backends/cpu/simd/chains.h"
 #include "backends/cpu/simd/loops.h"
+#include "backends/cpu/tile_window.h"
 
 namespace ebb::cpu {
 
@@ -55,11 +56,6 @@ class TileProgram final : public Epilogue {
     std::array<Ref, 3> in;
   };
 
-  struct Window {
-    ir::Strided elements;  ///< Coalesced, and of rank 2 or more.
-    int64_t element_bytes;
-  };
-
   /// Sums that are gathered from the parts at the end.
   struct Total {
     int64_t first, count;  ///< Among a part's totals.
@@ -77,7 +73,7 @@ class TileProgram final : public Epilogue {
     std::vector<Instruction> body;
     std::vector<Link> links;
     std::vector<Base> bases;
-    std::vector<Window> windows;
+    std::vector<TileWindow> windows;
     std::vector<Base> streamed;  ///< The dense values in memory that it reads or writes.
     std::vector<Total> totals;
     int64_t cost = 0;  ///< For each element, in units of one addition.

@@ -10,7 +10,7 @@ namespace {
 
 // The registers should leave half of a 32 KiB L1 cache to the values that stream through it.
 constexpr int64_t kRegisterBudget = 16384;
-constexpr int64_t kShortestTile = 256, kLongestTile = 1024;
+constexpr int64_t kShortestTile = 256, kLongestTile = 2048;
 
 bool is_register(const Ref& ref) { return ref.base == TileProgram::kRegisters; }
 
@@ -58,16 +58,12 @@ Allocation scan_registers(const Draft& draft) {
   return all;
 }
 
-// A transposed operand uses its cache lines whole only if the tile spans many of its rows. That
-// is worth letting the registers spill into the second-level cache.
+// Using a transposed operand's cache lines whole is worth letting the registers spill into the
+// second-level cache.
 int64_t transposing_tile(const TileProgram::Code& code, int64_t bytes_per_element) {
   constexpr int64_t kSpillBudget = 256 << 10;
   int64_t tile = 0;
-  for (const TileProgram::Window& window : code.windows) {
-    const ir::Dims& strides = window.elements.strides;
-    if (std::abs(strides.back()) <= 1 || strides[strides.size() - 2] != 1) continue;
-    tile = std::max(tile, window.elements.dims.back() * (kAlignment / window.element_bytes));
-  }
+  for (const TileWindow& window : code.windows) tile = std::max(tile, window.transposing_tile());
   return bytes_per_element == 0 ? tile : std::min(tile, kSpillBudget / bytes_per_element);
 }
 

@@ -13,6 +13,8 @@ namespace ebb::cpu {
 struct Step : TileProgram::Instruction {
   MapForm form{};
   std::array<int32_t, 3> row_bytes{};  ///< Of a link's operands.
+
+  bool is_link() const { return kind == Kind::kChain || kind == Kind::kChainByRows; }
 };
 
 struct Draft {

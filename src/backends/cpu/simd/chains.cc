@@ -1,5 +1,7 @@
 #include "backends/cpu/simd/chains.h"
 
+#include <type_traits>
+
 #include "backends/cpu/simd/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -11,12 +13,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace ebb::cpu::HWY_NAMESPACE {
 namespace {
-
-/// Where a block starts, and whether its pieces lie below one another or side by side.
-struct Corner {
-  ptrdiff_t row, column;
-  bool downward;
-};
 
 template <class V>
 HWY_INLINE V unless_zero(V guard, V value) {
@@ -45,132 +41,144 @@ HWY_INLINE V after_link(V x, [[maybe_unused]] V a, [[maybe_unused]] V b) {
   return a;
 }
 
-/// The running values of kPieces pieces, each of kVectors vectors in one row.
-template <class T, int kPieces, int kVectors, class Count = AllLanes>
+/// The running values of kRows rows of kVectors vectors each.
+template <class D, int kRows, int kVectors, class Count = AllLanes>
 class ChainBlock {
  public:
-  static HWY_NOINLINE void run(std::span<const Link> links, const uintptr_t* bases, Corner corner,
-                               Count count = {}) {
-    ChainBlock block(bases, corner, count);
-    for (const Link& link : links) block.template follow<0, kLinkKinds>(link, block.find(link.a));
+  static HWY_NOINLINE void run(std::span<const Link> links, const uintptr_t* bases, ptrdiff_t row,
+                               ptrdiff_t column, Count count = {}) {
+    ChainBlock block(bases, row, column, count);
+    for (const Link& link : links) block.template follow<0, kLinkKinds>(link);
   }
 
  private:
-  using D = hn::ScalableTag<T>;
-  using V = Vector<T>;
-  static constexpr ptrdiff_t kLanes = kLanesOf<D>;
+  using T = hn::TFromD<D>;
+  using V = hn::Vec<D>;
 
-  /// The current piece of an operand.
-  struct Piece {
-    std::byte* first;
-    ptrdiff_t step;
+  /// The block's part of one row of an operand, whose elements are of type E.
+  template <class E, bool kScalar>
+  class Row {
+   public:
+    HWY_INLINE Row(const ChainBlock& block, const LinkOperand& operand)
+        : first_(operand.first.in(block.bases_) + block.row_ * operand.row_bytes +
+                 (kScalar ? 0 : block.column_ * sizeof(E))),
+          step_(operand.row_bytes),
+          count_(block.count_) {}
 
-    template <class E>
-    HWY_INLINE E* vector(int i) const {
-      return reinterpret_cast<E*>(first) + i * kLanes;
+    HWY_INLINE auto read(int i) const {
+      if constexpr (kScalar) return hn::Set(Tag(), *vector(0));
+      return load_lanes(Tag(), vector(i), count_);
     }
-    HWY_INLINE void advance() {
-      first += step;
-      asm volatile("" : "+r"(first));  // Or GCC finds all the addresses first, and spills them.
-    }
+    HWY_INLINE void write(int i, V x) const { store_lanes(x, Tag(), vector(i), count_); }
+    HWY_INLINE void advance() { first_ += step_; }
+    /// Or GCC finds the addresses of all the vectors first, and spills them.
+    HWY_INLINE void settle() { asm volatile("" : "+r"(first_)); }
+
+   private:
+    using Tag = hn::Rebind<E, D>;
+    HWY_INLINE E* vector(int i) const { return reinterpret_cast<E*>(first_) + i * kLanesOf<D>; }
+
+    std::byte* first_;
+    ptrdiff_t step_;
+    Count count_;
   };
 
-  HWY_INLINE ChainBlock(const uintptr_t* bases, Corner corner, Count count)
-      : bases_(bases), corner_(corner), count_(count) {
+  HWY_INLINE ChainBlock(const uintptr_t* bases, ptrdiff_t row, ptrdiff_t column, Count count)
+      : bases_(bases), row_(row), column_(column), count_(count) {
     HWY_UNROLL(16)
     for (V& x : x_) x = hn::Zero(D());
   }
 
-  HWY_INLINE Piece find(const LinkOperand& operand) const {
-    const ptrdiff_t down = operand.row_bytes, across = operand.column_bytes;
-    return {operand.first.in(bases_) + corner_.row * down + corner_.column * across,
-            corner_.downward ? down : across * kVectors * kLanes};
-  }
-
-  template <bool kScalar>
-  HWY_INLINE V read(const Piece& piece, int i) const {
-    if constexpr (kScalar) return hn::Set(D(), *piece.template vector<T>(0));
-    return load_lanes(D(), piece.template vector<T>(i), count_);
-  }
-
-  template <LinkKind kKind, bool kScalarA, bool kScalarB>
-  HWY_INLINE void update(V& x, const Piece& a, const Piece& b, int i) const {
+  template <LinkKind kKind, class A, class B>
+  static HWY_INLINE void update(V& x, const A& a, const B& b, int i) {
     if constexpr (kKind == LinkKind::kStore) {
-      store_lanes(x, D(), a.template vector<T>(i), count_);
-    } else if constexpr (selects(kKind)) {
-      const auto bools =
-          load_lanes(hn::Rebind<uint8_t, D>(), a.template vector<uint8_t>(i), count_);
-      const V other = read<kScalarB>(b, i);
-      x = kKind == LinkKind::kSelect ? hn::IfThenElse(mask_of_bools(D(), bools), x, other)
-                                     : hn::IfThenElse(mask_of_bools(D(), bools), other, x);
+      a.write(i, x);
+    } else if constexpr (kKind == LinkKind::kSelect) {
+      x = hn::IfThenElse(mask_of_bools(D(), a.read(i)), x, b.read(i));
+    } else if constexpr (kKind == LinkKind::kSelectElse) {
+      x = hn::IfThenElse(mask_of_bools(D(), a.read(i)), b.read(i), x);
     } else {
-      x = after_link<kKind>(x, operands_of(kKind) > 0 ? read<kScalarA>(a, i) : x,
-                            operands_of(kKind) > 1 ? read<kScalarB>(b, i) : x);
+      x = after_link<kKind>(x, operands_of(kKind) > 0 ? a.read(i) : x,
+                            operands_of(kKind) > 1 ? b.read(i) : x);
     }
   }
 
   template <LinkKind kKind, bool kScalarA, bool kScalarB = false>
-  HWY_INLINE void apply(Piece a, Piece b = {}) {
-    HWY_UNROLL(16)
-    for (int i = 0; i < kPieces * kVectors; ++i) {
-      if (i > 0 && i % kVectors == 0) {
-        if constexpr (operands_of(kKind) > 0) a.advance();
-        if constexpr (operands_of(kKind) > 1) b.advance();
-      }
-      update<kKind, kScalarA, kScalarB>(x_[i], a, b, i % kVectors);
+  HWY_INLINE void apply(const Link& link) {
+    Row<std::conditional_t<selects(kKind), uint8_t, T>, kScalarA> a(*this, link.a);
+    Row<T, kScalarB> b(*this, link.b);
+    HWY_UNROLL(4)
+    for (int row = 0; row < kRows; ++row, a.advance(), b.advance()) {
+      if constexpr (operands_of(kKind) > 0) a.settle();
+      if constexpr (operands_of(kKind) > 1) b.settle();
+      HWY_UNROLL(16)
+      for (int i = 0; i < kVectors; ++i) update<kKind>(x_[row * kVectors + i], a, b, i);
     }
   }
 
   template <LinkKind kKind, bool kScalarA>
-  HWY_INLINE void apply_with_b(const Link& link, Piece a) {
-    if constexpr (operands_of(kKind) < 2) {
-      apply<kKind, kScalarA>(a);
-    } else if (link.b.column_bytes == 0) {
-      apply<kKind, kScalarA, true>(a, find(link.b));
-    } else {
-      apply<kKind, kScalarA, false>(a, find(link.b));
+  HWY_INLINE void apply_with_b(const Link& link) {
+    if constexpr (operands_of(kKind) > 1) {
+      if (link.b.scalar) return apply<kKind, kScalarA, true>(link);
     }
+    apply<kKind, kScalarA>(link);
   }
 
   /// A binary search among the kinds, since a switch's jump may never be predicted (call_sites.h).
   template <int kFirst, int kEnd>
-  HWY_INLINE void follow(const Link& link, Piece a) {
+  HWY_INLINE void follow(const Link& link) {
     constexpr auto kKind = static_cast<LinkKind>(kFirst);
     if constexpr (constexpr int kMiddle = (kFirst + kEnd) / 2; kMiddle > kFirst) {
-      static_cast<int>(link.kind) < kMiddle ? follow<kFirst, kMiddle>(link, a)
-                                            : follow<kMiddle, kEnd>(link, a);
+      static_cast<int>(link.kind) < kMiddle ? follow<kFirst, kMiddle>(link)
+                                            : follow<kMiddle, kEnd>(link);
     } else if constexpr (kKind == LinkKind::kStore || selects(kKind) || operands_of(kKind) == 0) {
-      apply_with_b<kKind, false>(link, a);
+      apply_with_b<kKind, false>(link);
     } else {
-      link.a.column_bytes == 0 ? apply_with_b<kKind, true>(link, a)
-                               : apply_with_b<kKind, false>(link, a);
+      link.a.scalar ? apply_with_b<kKind, true>(link) : apply_with_b<kKind, false>(link);
     }
   }
 
   const uintptr_t* bases_;
-  Corner corner_;
+  ptrdiff_t row_, column_;
   Count count_;
-  V x_[kPieces * kVectors];
+  V x_[kRows * kVectors];
 };
+
+/// A whole block takes half of the registers.
+constexpr int kBlockVectors = EBB_AVX512 ? 16 : 8;
+
+/// Takes kRows rows as far as blocks of several vectors reach. Returns where that is.
+template <class D, int kRows>
+HWY_INLINE ptrdiff_t run_blocks(std::span<const Link> links, const uintptr_t* bases, ptrdiff_t row,
+                                ptrdiff_t columns) {
+  constexpr int kMany = kBlockVectors / kRows, kFew = kChainRows / kRows;
+  constexpr ptrdiff_t kLanes = kLanesOf<D>;
+  ptrdiff_t column = 0;
+  for (; column + kMany * kLanes <= columns; column += kMany * kLanes) {
+    ChainBlock<D, kRows, kMany>::run(links, bases, row, column);
+  }
+  for (; column + kFew * kLanes <= columns; column += kFew * kLanes) {
+    ChainBlock<D, kRows, kFew>::run(links, bases, row, column);
+  }
+  return column;
+}
 
 template <class T>
 void run_chain(std::span<const Link> links, const uintptr_t* bases, ptrdiff_t rows,
                ptrdiff_t columns) {
-  constexpr int kPieceVectors = EBB_AVX512 ? 4 : 2;  // A block takes half of the registers.
-  constexpr ptrdiff_t kLanes = kLanesOf<hn::ScalableTag<T>>, kPiece = kPieceVectors * kLanes;
-  for (Corner at{}; at.row < rows; at.row += at.downward ? kChainRows : 1) {
-    at.column = 0;
-    at.downward = at.row + kChainRows <= rows && columns % (kChainRows * kPiece) != 0;
-    const ptrdiff_t across = at.downward ? 1 : kChainRows;
-    for (; at.column + across * kPiece <= columns; at.column += across * kPiece) {
-      ChainBlock<T, kChainRows, kPieceVectors>::run(links, bases, at);
+  using D = hn::ScalableTag<T>;
+  constexpr ptrdiff_t kLanes = kLanesOf<D>;
+  ptrdiff_t row = 0;
+  for (; row + kChainRows <= rows && columns % (kBlockVectors * kLanes) != 0; row += kChainRows) {
+    run_blocks<D, kChainRows>(links, bases, row, columns);
+  }
+  for (; row < rows; ++row) {
+    ptrdiff_t column = run_blocks<D, 1>(links, bases, row, columns);
+    for (; column + 1 < columns; column += kLanes) {
+      ChainBlock<D, 1, 1, size_t>::run(links, bases, row, column, columns - column);
     }
-    for (; at.column + across * kLanes <= columns; at.column += across * kLanes) {
-      ChainBlock<T, kChainRows, 1>::run(links, bases, at);
-    }
-    for (; at.column < columns; at.column += kLanes) {
-      ChainBlock<T, 1, 1, size_t>::run(links, bases, at, columns - at.column);
-    }
+    // A load has to wait for a masked store to reach the cache, which scalars can do without.
+    if (column < columns) ChainBlock<hn::CappedTag<T, 1>, 1, 1>::run(links, bases, row, column);
   }
 }
 

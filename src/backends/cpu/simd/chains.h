@@ -58,11 +58,11 @@ struct Ref {
   }
 };
 
-/// A matrix, with strides in bytes.
+/// A matrix whose rows are contiguous.
 struct LinkOperand {
   Ref first;
-  int32_t row_bytes = 0;
-  int32_t column_bytes = 0;  ///< The size of an element. Floats that are only read may have 0.
+  int32_t row_bytes = 0;  ///< From one row to the next.
+  bool scalar = false;    ///< Each row is one element, which stands for all. Not for bools.
 };
 
 struct Link {

@@ -9,7 +9,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "backends/cpu/simd/lanes-inl.h"
+#include "backends/cpu/simd/squares-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace ebb::cpu::HWY_NAMESPACE::gemm {
@@ -120,27 +120,7 @@ void multiply(const Panel<T>& panel) {
   multiply_vectors<T, kVectors>(panel);
 }
 
-// ---- Transposing. Shuffles are cheap within 128 bits, so squares of that size are the unit.
-
-template <class T>
-constexpr int kSquare = std::min<int>(kLanes<T>, 16 / sizeof(T));
-
-/// Transposes each square that lies across the vectors.
-template <class T>
-HWY_INLINE void transpose_squares([[maybe_unused]] Vector<T> (&rows)[kSquare<T>]) {
-#if HWY_TARGET != HWY_SCALAR
-  const Tag<T> d;
-  constexpr int kHalf = kSquare<T> / 2;
-  for (int round = 0; round < kHalf; ++round) {
-    Vector<T> mixed[kSquare<T>];
-    for (int i = 0; i < kHalf; ++i) {
-      mixed[2 * i] = hn::InterleaveLower(d, rows[i], rows[i + kHalf]);
-      mixed[2 * i + 1] = hn::InterleaveUpper(d, rows[i], rows[i + kHalf]);
-    }
-    for (int i = 0; i < kSquare<T>; ++i) rows[i] = mixed[i];
-  }
-#endif
-}
+// ---- Packing.
 
 /// One row of each square: the first from `lines[0]`, the next from `lines[kSquare]`, and so on.
 template <class T, class D>
@@ -154,21 +134,6 @@ HWY_INLINE hn::Vec<D> load_across_squares(D d, const T* const* lines, int64_t at
 #endif
   return hn::LoadU(d, lines[0] + at);
 }
-
-/// Stores the sum of the 128-bit pieces of `pieces`.
-template <class T, class D>
-HWY_INLINE void store_folded(D d, hn::Vec<D> pieces, T* to) {
-#if HWY_TARGET != HWY_SCALAR
-  if constexpr (hn::MaxLanes(D()) > kSquare<T>) {
-    const hn::Half<D> half;
-    return store_folded(half, hn::Add(hn::LowerHalf(half, pieces), hn::UpperHalf(half, pieces)),
-                        to);
-  }
-#endif
-  hn::StoreU(pieces, d, to);
-}
-
-// ---- Packing.
 
 template <class T>
 void pack_rows(const MatrixWindow<T> from, T* to, int64_t stride) {
@@ -242,7 +207,6 @@ HWY_INLINE void add_lanewise(const T* (&a)[kRowsAtOnce], int64_t at, const T* b,
 
 template <class T>
 void dot(const Panel<T>& panel, int64_t depth) {
-  const Tag<T> d;
   const int64_t ragged = depth % kLanes<T>, whole = depth - ragged;
   for (size_t top = 0; top < panel.rows.size(); top += kRowsAtOnce) {
     const T* a[kRowsAtOnce];
@@ -256,13 +220,7 @@ void dot(const Panel<T>& panel, int64_t depth) {
     }
 
     T totals[kRowsAtOnce];
-    for (int first = 0; first < kRowsAtOnce; first += kSquare<T>) {
-      Vector<T> square[kSquare<T>];
-      for (int i = 0; i < kSquare<T>; ++i) square[i] = sums[first + i];
-      transpose_squares<T>(square);
-      for (int i = 1; i < kSquare<T>; ++i) square[0] = hn::Add(square[0], square[i]);
-      store_folded(d, square[0], totals + first);
-    }
+    fold_lanes<Addition>(sums, totals);
     for (int64_t i = 0; i < height; ++i) {
       T& to = panel.c[panel.rows[top + i].other];
       to = panel.accumulate ? to + totals[i] : totals[i];

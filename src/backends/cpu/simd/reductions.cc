@@ -1,5 +1,6 @@
 // Loops that reduce the rows or the columns of a dense matrix.
 #include <algorithm>
+#include <type_traits>
 
 #include "backends/cpu/simd/loops.h"
 #include "backends/cpu/simd/targets.h"
@@ -8,24 +9,11 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/reductions.cc"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/simd/lanes-inl.h"
+#include "backends/cpu/simd/squares-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace ebb::cpu::HWY_NAMESPACE {
 namespace {
-
-struct SumOf {
-  static constexpr double kIdentity = 0;
-
-  template <class V>
-  static HWY_INLINE V combine(V a, V b) {
-    return hn::Add(a, b);
-  }
-  template <class V>
-  static HWY_INLINE LaneOf<V> across(V v) {
-    return hn::GetLane(hn::SumOfLanes(TagOf<V>(), v));
-  }
-};
 
 template <bool kLargest>
 struct ExtremeOf {
@@ -34,16 +22,6 @@ struct ExtremeOf {
   template <class V>
   static HWY_INLINE V combine(V a, V b) {
     return kLargest ? maximum(a, b) : minimum(a, b);
-  }
-
-  template <class V>
-  static HWY_INLINE LaneOf<V> across(V v) {
-    const TagOf<V> d;
-    if (HWY_UNLIKELY(!hn::AllFalse(d, hn::IsNaN(v)))) return static_cast<LaneOf<V>>(kNaN);
-#if HWY_TARGET == HWY_EMU128  // Its reductions start from a finite number.
-    if (hn::AllTrue(d, hn::Eq(v, splat<V>(kIdentity)))) return hn::GetLane(v);
-#endif
-    return hn::GetLane(kLargest ? hn::MaxOfLanes(d, v) : hn::MinOfLanes(d, v));
   }
 };
 
@@ -76,8 +54,9 @@ HWY_INLINE hn::Vec<D> combine_vectors(D d, const hn::TFromD<D>* in, size_t count
 /// A running total takes this many vectors, then joins a larger one: rounding errors stay small.
 constexpr size_t kVectorsPerTotal = 64;
 
+/// A vector whose lanes together make the reduction of `count` elements.
 template <class R, class D>
-HWY_INLINE hn::TFromD<D> reduce_row(D d, const hn::TFromD<D>* in, size_t count) {
+HWY_INLINE hn::Vec<D> reduce_to_lanes(D d, const hn::TFromD<D>* in, size_t count) {
   constexpr size_t kStep = kLanesOf<D>;
   const size_t vectors = count / kStep;
   auto total = load_padded<R>(d, in + vectors * kStep, count % kStep);
@@ -85,71 +64,126 @@ HWY_INLINE hn::TFromD<D> reduce_row(D d, const hn::TFromD<D>* in, size_t count) 
     const size_t block = std::min(kVectorsPerTotal, vectors - i);
     total = R::combine(total, combine_vectors<R>(d, in + i * kStep, block, kStep, AllLanes{}));
   }
-  return R::across(total);
+  return total;
 }
 
-/// Rows of fewer than two vectors, with none of the loops that longer ones need.
+constexpr size_t kRowsTogether = 4;
+
+/// The same for several short rows side by side, whose steps do not wait for one another.
 template <class R, class D, class T>
-HWY_INLINE void reduce_short_rows(D d, T* out, const T* in, size_t rows, size_t columns) {
-  constexpr size_t kStep = kLanesOf<D>;
-  for (size_t row = 0; row < rows; ++row, in += columns) {
-    auto total = load_padded<R>(d, in + (columns & kStep), columns % kStep);
-    if (columns >= kStep) total = R::combine(total, hn::LoadU(d, in));
-    out[row] = R::across(total);
+HWY_INLINE void reduce_together(D d, const T* (&rows)[kRowsTogether], size_t columns,
+                                hn::Vec<D> (&totals)[kRowsTogether]) {
+  const size_t rest = columns % kLanesOf<D>, whole = columns - rest;
+  for (size_t i = 0; i < kRowsTogether; ++i) {
+    totals[i] =
+        rest == 0 ? splat<hn::Vec<D>>(R::kIdentity) : load_padded<R>(d, rows[i] + whole, rest);
+  }
+  for (size_t j = 0; j < whole; j += kLanesOf<D>) {
+    for (size_t i = 0; i < kRowsTogether; ++i) {
+      totals[i] = R::combine(totals[i], hn::LoadU(d, rows[i] + j));
+    }
+  }
+}
+
+template <class R, class D, class T>
+HWY_INLINE void reduce_rows_in(D d, T* out, const T* in, size_t rows, size_t columns) {
+  for (size_t top = 0; top < rows; top += kRowsTogether) {
+    const size_t height = std::min(kRowsTogether, rows - top);
+    hn::Vec<D> totals[kRowsTogether];
+    const T* row[kRowsTogether];  // Beyond the end, the last is repeated.
+    for (size_t i = 0; i < kRowsTogether; ++i)
+      row[i] = in + (top + std::min(i, height - 1)) * columns;
+    if (columns <= 16 * kLanesOf<D>) {
+      reduce_together<R>(d, row, columns, totals);
+    } else {
+      for (size_t i = 0; i < kRowsTogether; ++i) {
+        totals[i] = i < height ? reduce_to_lanes<R>(d, row[i], columns) : hn::Zero(d);
+      }
+    }
+    T last[kRowsTogether];
+    fold_lanes<R>(totals, height == kRowsTogether ? out + top : last);
+    for (size_t i = 0; i < kRowsTogether - 1; ++i) {
+      if (i < height % kRowsTogether) out[top + i] = last[i];
+    }
   }
 }
 
 template <class R, class T>
 void reduce_rows(void* out_data, const void* in_data, size_t rows, size_t columns) {
-  using Wide = hn::ScalableTag<T>;
   using Narrow = hn::CappedTag<T, 16 / sizeof(T)>;  // Its lanes take fewer steps to combine.
   auto* out = static_cast<T*>(out_data);
   const auto* in = static_cast<const T*>(in_data);
-  if (columns < 2 * kLanesOf<Narrow>) return reduce_short_rows<R>(Narrow(), out, in, rows, columns);
-  if (columns < 2 * kLanesOf<Wide>) return reduce_short_rows<R>(Wide(), out, in, rows, columns);
-  for (size_t row = 0; row < rows; ++row, in += columns) {
-    out[row] = reduce_row<R>(Wide(), in, columns);
-  }
+  if (columns < 2 * kLanesOf<Narrow>) return reduce_rows_in<R>(Narrow(), out, in, rows, columns);
+  reduce_rows_in<R>(hn::ScalableTag<T>(), out, in, rows, columns);
 }
 
 /// Adds the first `count` lanes of `sums` to `totals`.
-template <class V>
-HWY_INLINE void add_to_totals(double* totals, V sums, size_t count) {
+template <class V, class Count>
+HWY_INLINE void add_to_totals(double* totals, V sums, Count count) {
   using Wide = hn::ScalableTag<double>;
   const Wide d;
   if constexpr (std::is_same_v<LaneOf<V>, double>) {
     store_lanes(hn::Add(load_lanes(d, totals, count), sums), d, totals, count);
+  } else if constexpr (kLanesOf<TagOf<V>> == kLanesOf<Wide>) {
+    add_to_totals(totals, to_double(sums), count);
   } else {
-    HWY_ALIGN float lanes[kLanesOf<TagOf<V>>];
-    hn::Store(sums, TagOf<V>(), lanes);
-    for (size_t i = 0; i < count; i += kLanesOf<Wide>) {
-      add_to_totals(totals + i, to_double(hn::Load(hn::Rebind<float, Wide>(), lanes + i)),
-                    count - i);
+#if HWY_TARGET != HWY_SCALAR
+    const hn::Half<TagOf<V>> half;
+    add_to_totals(totals, hn::LowerHalf(half, sums), count);
+    if constexpr (std::is_integral_v<Count>) {
+      if (count <= kLanesOf<Wide>) return;
+      count -= kLanesOf<Wide>;
     }
+    add_to_totals(totals + kLanesOf<Wide>, hn::UpperHalf(half, sums), count);
+#endif
+  }
+}
+
+/// Adds up kVectors vectors' worth of columns, side by side.
+template <size_t kVectors, class T>
+HWY_INLINE void sum_strip(double* totals, const T* in, size_t rows, size_t columns) {
+  const hn::ScalableTag<T> d;
+  constexpr size_t kStep = kLanesOf<hn::ScalableTag<T>>;
+  Vector<T> sums[kVectors];
+  for (size_t j = 0; j < kVectors; ++j) sums[j] = hn::LoadU(d, in + j * kStep);
+  for (size_t row = 1; row < rows; ++row) {
+    in += columns;
+    for (size_t j = 0; j < kVectors; ++j) sums[j] = hn::Add(sums[j], hn::LoadU(d, in + j * kStep));
+  }
+  for (size_t j = 0; j < kVectors; ++j) add_to_totals(totals + j * kStep, sums[j], AllLanes{});
+}
+
+template <class T>
+void sum_everything(double* total, const T* in, size_t count) {
+  const hn::ScalableTag<T> d;
+  if (count == 1) {
+    *total += *in;
+    return;
+  }
+  for (size_t i = 0; i < count; i += kLongestRow) {
+    const auto lanes =
+        reduce_to_lanes<Addition>(d, in + i, std::min<size_t>(kLongestRow, count - i));
+    *total += hn::GetLane(hn::SumOfLanes(d, lanes));
   }
 }
 
 template <class T>
 void sum_columns(double* totals, const void* in_data, size_t rows, size_t columns) {
   const hn::ScalableTag<T> d;
-  constexpr size_t kStep = kLanesOf<hn::ScalableTag<T>>;
+  constexpr size_t kStep = kLanesOf<hn::ScalableTag<T>>, kStrip = 4, kMostRows = 16;
   const auto* in = static_cast<const T*>(in_data);
-  if (columns == 1) {
-    for (size_t i = 0; i < rows; i += kLongestRow) {
-      *totals += reduce_row<SumOf>(d, in + i, std::min<size_t>(kLongestRow, rows - i));
-    }
-    return;
-  }
-  for (size_t row = 0; row < rows; row += kVectorsPerTotal) {
+  if (columns == 1) return sum_everything(totals, in, rows);
+  for (size_t row = 0; row < rows; row += kMostRows) {
     const T* block = in + row * columns;
-    const size_t height = std::min(kVectorsPerTotal, rows - row);
+    const size_t height = std::min(kMostRows, rows - row);
     size_t i = 0;
-    for (; i + kStep <= columns; i += kStep) {
-      add_to_totals(totals + i, combine_vectors<SumOf>(d, block + i, height, columns, AllLanes{}),
-                    kStep);
+    for (; i + kStrip * kStep <= columns; i += kStrip * kStep) {
+      sum_strip<kStrip>(totals + i, block + i, height, columns);
     }
-    if (const size_t rest = columns % kStep; rest != 0) {
-      add_to_totals(totals + i, combine_vectors<SumOf>(d, block + i, height, columns, rest), rest);
+    for (; i < columns; i += kStep) {
+      const size_t rest = columns - i;
+      add_to_totals(totals + i, combine_vectors<Addition>(d, block + i, height, columns, rest),
+                    rest);
     }
   }
 }
@@ -163,7 +197,7 @@ RowLoop row_loop_of(DType dtype) {
 RowLoop row_loop(ir::Reduction reduction, DType dtype) {
   switch (reduction) {
     case ir::Reduction::kSum:
-      return row_loop_of<SumOf>(dtype);
+      return row_loop_of<Addition>(dtype);
     case ir::Reduction::kMax:
       return row_loop_of<ExtremeOf<true>>(dtype);
     case ir::Reduction::kMin:

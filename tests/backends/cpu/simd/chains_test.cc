@@ -68,7 +68,7 @@ class LinkMatrix {
 
   uintptr_t base() const { return reinterpret_cast<uintptr_t>(elements_.data()); }
   LinkOperand operand(int32_t index) const {
-    return {{index, 0}, down_ * int32_t{sizeof(E)}, across_ * int32_t{sizeof(E)}};
+    return {{index, 0}, down_ * int32_t{sizeof(E)}, across_ == 0};
   }
   E at(int32_t row, int32_t column) const { return elements_[row * down_ + column * across_]; }
 

@@ -73,10 +73,33 @@ class CutFinder {
       if (program_[id].operands.empty()) continue;
       nodes_[id] = classify(id).value_or(BatchNode{BatchRole::kAfter});
     }
+    draw_in_maps();
     return std::move(nodes_);
   }
 
  private:
+  // A Map of other feeds, such as the labels' one-hot mask, need not be stored whole if it is only
+  // ever read with one cut.
+  void draw_in_maps() {
+    std::vector<std::optional<BatchCut>> wanted(nodes_.size());
+    const auto want = [&](ir::Id id, BatchCut cut) {
+      wanted[id] = wanted[id].value_or(cut) == cut ? cut : BatchCut{};
+    };
+    for (const ir::Id id : program_.results) want(id, {});
+    for (const ir::Assignment& assignment : program_.assignments) want(assignment.value, {});
+    for (ir::Id id = program_.size(); id-- > 0;) {
+      const ir::Node& node = program_[id];
+      const BatchCut cut = wanted[id].value_or(BatchCut{});
+      if (nodes_[id].role == BatchRole::kBefore && node.is<ir::Map>() && cut.axis >= 0) {
+        nodes_[id] = cut_alike(node, cut);
+      }
+      const std::vector<BatchCut>& cuts = nodes_[id].operands;
+      for (size_t i = 0; i < node.operands.size(); ++i) {
+        want(node.operands[i], cuts.empty() ? BatchCut{} : cuts[i]);
+      }
+    }
+  }
+
   MaybeCut classify(ir::Id id) const {
     const ir::Node& node = program_[id];
     if (node.can_fail()) return std::nullopt;

@@ -149,7 +149,10 @@ ir::Program program_before(const BatchSplit& split) {
 std::optional<BatchLoop> loop_over(const BatchSplit& split, const Schedule& whole,
                                    const BatchLimits& limits) {
   const SplitCosts costs = costs_of(split, whole);
-  if (costs.cut == 0 || costs.cut < limits.least_saving * costs.whole) return std::nullopt;
+  // The values that stay whole may no longer share memory, so they are held to the arena's size
+  // too.
+  const int64_t saved = std::min(costs.cut, 2 * whole.arena_bytes);
+  if (saved == 0 || saved < limits.least_saving * costs.whole) return std::nullopt;
   const int64_t block_bytes =
       std::max(limits.block_bytes, limits.growth * std::max(costs.sums, costs.weights));
   if (whole.arena_bytes < limits.least_blocks * block_bytes) return std::nullopt;

@@ -119,6 +119,14 @@ TEST(BatchLoop, LeavesAloneAModelWhoseItemsMeet) {
   EXPECT_FALSE(loop_in(4, m.program(m.derivatives(y, 1)), /*least_saving=*/4));
 }
 
+TEST(BatchLoop, ComputesTheLabelsMaskWithEachBlock) {
+  FedModel m;
+  const Output logits = dense(m, dense(m, m.data({kItems, 3}, m.dtype), 9), 50);
+  const Output loss = reduce_sum(sparse_softmax_cross_entropy(logits, classes(m, {kItems}, 50)));
+  const plan::BatchLoop loop = loop_in(4, m.program({gradient(loss, m.weights[0])})).value();
+  for (const ir::Id id : loop.before.results) EXPECT_LE(loop.before[id].size(), 9 * 50);
+}
+
 TEST(BatchLoop, AgreesOnRandomGraphs) {
   int loops = 0;
   for (int seed = 0; seed < 600; ++seed) {

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <type_traits>
 
-#include "backends/cpu/simd/gamma.h"
 #include "backends/cpu/simd/map_families.h"
+#include "ir/gamma.h"
 #include "tensor/elements.h"
 
 namespace ebb::cpu {
@@ -168,11 +168,11 @@ MapLoop plain_double_loop(Opcode opcode) {
     case Opcode::kErfc:
       return each<T>([](T a) { return std::erfc(a); });
     case Opcode::kLgamma:
-      return each<T>([](T a) { return log_gamma(a); });
+      return each<T>([](T a) { return ir::log_gamma(a); });
     case Opcode::kDigamma:
-      return each<T>([](T a) { return digamma(a); });
+      return each<T>([](T a) { return ir::digamma(a); });
     case Opcode::kPolygamma:
-      return each<T>([](T a, T b) { return polygamma(a, b); });
+      return each<T>([](T a, T b) { return ir::polygamma(a, b); });
     default:
       return nullptr;
   }

@@ -1,7 +1,7 @@
 // Loops for the error function, the gamma function and their kin, in float32.
-#include "backends/cpu/simd/gamma.h"
 #include "backends/cpu/simd/map_families.h"
 #include "backends/cpu/simd/targets.h"
+#include "ir/gamma.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/special_functions.cc"
@@ -68,12 +68,12 @@ struct Climb {
     slope = splat<Doubles>(0);
     top = start;
 #pragma GCC unroll 1
-    for (int step = 0; step < kAsymptoticFrom; ++step) {
+    for (int step = 0; step < ir::kAsymptoticFrom; ++step) {
       slope = hn::MulAdd(slope, top, product);
       product = product * top;
       top = top + one;
     }
-    const auto low = hn::Lt(start, splat<Doubles>(kAsymptoticFrom));
+    const auto low = hn::Lt(start, splat<Doubles>(ir::kAsymptoticFrom));
     top = hn::IfThenElse(low, top, start);
     product = hn::IfThenElse(low, product, one);
     slope = hn::IfThenElseZero(low, slope);
@@ -86,10 +86,11 @@ struct Climb {
 };
 
 /// B(2j) / (2j) for digamma's series, and B(2j) / (2j (2j - 1)) for that of its integral.
-constexpr std::array<double, kBernoulli.size()> asymptotic_series(bool integrated) {
-  std::array<double, kBernoulli.size()> series{};
+constexpr std::array<double, ir::kBernoulliNumbers> asymptotic_series(bool integrated) {
+  std::array<double, ir::kBernoulliNumbers> series{};
   for (size_t j = 1; j <= series.size(); ++j) {
-    series[j - 1] = kBernoulli[j - 1] / static_cast<double>(2 * j * (integrated ? 2 * j - 1 : 1));
+    series[j - 1] = ir::bernoulli(static_cast<int>(j) - 1) /
+                    static_cast<double>(2 * j * (integrated ? 2 * j - 1 : 1));
   }
   return series;
 }
@@ -97,7 +98,7 @@ constexpr std::array<double, kBernoulli.size()> asymptotic_series(bool integrate
 constexpr std::array kStirlingSeries = asymptotic_series(true);
 constexpr std::array kDigammaSeries = asymptotic_series(false);
 
-double scalar_lgamma(double x, double) { return log_gamma(x); }
+double scalar_lgamma(double x, double) { return ir::log_gamma(x); }
 
 HWY_INLINE Doubles lgamma(Doubles x) {
   constexpr double kHalfLogTwoPi = 0.91893853320467274;
@@ -157,19 +158,20 @@ HWY_INLINE Doubles whole_power(Doubles base, Doubles n, int highest) {
   return power;
 }
 
-/// The sum of (x + k)^-(n + 1) over k = 0, 1 ..., by the method of gamma.cc.
+/// The sum of (x + k)^-(n + 1) over k = 0, 1 ..., by the method of ir/gamma.h.
 HWY_INLINE Doubles hurwitz_zeta(Doubles n, Doubles x, int highest) {
   const Doubles one = splat<Doubles>(1);
   Doubles sum = splat<Doubles>(0);
 #pragma GCC unroll 1
-  for (int k = 0; k < kAsymptoticFrom; ++k, x = x + one) {
+  for (int k = 0; k < ir::kAsymptoticFrom; ++k, x = x + one) {
     sum = sum + whole_power(one / x, n + one, highest + 1);
   }
   const Doubles inverse = one / x;
   Doubles term = one / n;
   Doubles tail = hn::MulAdd(inverse, splat<Doubles>(0.5), term);
   double j = 0;
-  for (const double bernoulli : kBernoulli) {
+  for (int i = 0; i < ir::kBernoulliNumbers; ++i) {
+    const double bernoulli = ir::bernoulli(i);
     const Doubles rising = (n + splat<Doubles>(j)) * (n + splat<Doubles>(j + 1));
     term = term * rising * inverse * inverse * splat<Doubles>(1 / ((j + 1) * (j + 2)));
     tail = hn::MulAdd(term, splat<Doubles>(bernoulli), tail);
@@ -205,7 +207,7 @@ HWY_INLINE Doubles polygamma(Doubles order, Doubles x) {
 
   const auto zeroth = hn::Eq(order, zero);
   if (!hn::AllFalse(d, zeroth)) y = hn::IfThenElse(zeroth, digamma(x), y);
-  return with_rare_lanes(y, hn::Not(hn::Or(usual, zeroth)), cpu::polygamma, order, x);
+  return with_rare_lanes(y, hn::Not(hn::Or(usual, zeroth)), ir::polygamma, order, x);
 }
 
 MapLoop special_function_loop(const MapForm& form) {

@@ -6,9 +6,10 @@ usage() {
   cat <<'EOF'
 usage: ./run.sh train [FLAG...]       Train on Fashion-MNIST; --help lists the flags.
        ./run.sh test [CTEST_FLAG...]  Run the tests; -L gradients picks the gradient suite.
-       ./run.sh deps [PACKAGE...]     Only install what these two need, and any PACKAGE.
+       ./run.sh gpu [CHECK...]        On a GPU, run the CHECKs: tests, sanitizer, speed, or all.
+       ./run.sh deps [PACKAGE...]     Only install what these need, and any PACKAGE.
 
-train and test install the packages that are missing, then build in Release, in build/.
+The first three install the packages that are missing, then build in Release, in build/.
 EBB_CMAKE_FLAGS adds flags for cmake, and CMAKE_BUILD_PARALLEL_LEVEL sets the number of jobs.
 EOF
 }
@@ -90,6 +91,11 @@ case $action in
     compile ON all
     export CTEST_PARALLEL_LEVEL=${CTEST_PARALLEL_LEVEL:-$(job_count)}
     exec ctest --test-dir "$build" --output-on-failure --no-tests=error "$@"
+    ;;
+  gpu)
+    install_missing "${build_packages[@]}" "${test_packages[@]}"
+    EBB_CMAKE_FLAGS="-DEBB_WITH_CUDA=ON ${EBB_CMAKE_FLAGS:-}" compile ON gpu_checks
+    exec "$root/tests/backends/cuda/check_gpu.sh" "$build" "$@"
     ;;
   deps)
     install_missing "${build_packages[@]}" "${test_packages[@]}" "$data_package" "$@"

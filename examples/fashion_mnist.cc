@@ -20,6 +20,7 @@ struct Settings {
   int epochs = 7;
   int64_t batch = 128;
   double rate = 0.002;
+  std::string device = "cpu";
   int threads = 0;
   uint64_t seed = 0;
 };
@@ -77,7 +78,9 @@ void train_and_test(const Settings& settings) {
   fmt::print("training on {} images, testing on {}\n", train.size(), test.size());
 
   const Model model;
-  ebb::Session session(model.graph, {.threads = settings.threads, .seed = settings.seed});
+  const ebb::Backend backend = settings.device == "gpu" ? ebb::Backend::kCuda : ebb::Backend::kCpu;
+  ebb::Session session(model.graph,
+                       {.backend = backend, .threads = settings.threads, .seed = settings.seed});
   session.initialize();
   ebb::Callable step =
       session.prepare({model.images, model.labels, model.rate}, {model.loss, model.train});
@@ -108,6 +111,8 @@ void add_flags(CLI::App& app, Settings& settings) {
   app.add_option("--batch", settings.batch, "Images in each step")->check(positive);
   app.add_option("--rate", settings.rate, "Adam's first learning rate; it falls to zero")
       ->check(CLI::Range(0.0, 1.0));
+  app.add_option("--device", settings.device, "Where to train")
+      ->check(CLI::IsMember({"cpu", "gpu"}));
   app.add_option("--threads", settings.threads, "Threads; 0 uses every core")
       ->check(CLI::Range(0, 1024));
   app.add_option("--seed", settings.seed, "Fixes the initial weights and the shuffling");

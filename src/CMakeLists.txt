@@ -11,6 +11,7 @@ add_library(ebb ${sources})
 ebb_batch_sources(ebb)
 # The kernels stay out of the batches, so that their inlining does not depend on them.
 target_sources(ebb PRIVATE ${simd_sources} ${cpu_sources})
+include(backends/cuda/cuda.cmake)
 add_library(ebb::ebb ALIAS ebb)
 # Position-independent even when static, so that it can go into a plug-in or a Python module.
 set_target_properties(ebb PROPERTIES POSITION_INDEPENDENT_CODE ON

@@ -18,7 +18,13 @@ Dims unravel(int64_t index, const Dims& dims) {
 }  // namespace
 
 void fail_check(const Check& check, int32_t origin, const Tensor& values, int64_t index) {
-  std::string value = to_string(values.reshape({-1}).rows(index, index + 1).reshape({}));
+  const Tensor element = values.reshape({-1}).rows(index, index + 1).reshape({});
+  fail_check(check, origin, element, index, values.shape().to_vector());
+}
+
+void fail_check(const Check& check, int32_t origin, const Tensor& element, int64_t index,
+                const Dims& dims) {
+  std::string value = to_string(element);
   value.erase(0, value.find(' ') + 1);  // The dtype and shape.
 
   std::string message = check.message;
@@ -28,7 +34,7 @@ void fail_check(const Check& check, int32_t origin, const Tensor& values, int64_
     }
   };
   fill("{value}", value);
-  fill("{index}", listed(unravel(index, values.shape().to_vector())));
+  fill("{index}", listed(unravel(index, dims)));
   throw Failure(origin, message);
 }
 

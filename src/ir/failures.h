@@ -1,4 +1,4 @@
-// How every back end reports that a Factorize has failed.
+// How every back end reports that a Factorize or a Check has failed.
 #pragma once
 
 #include <cmath>
@@ -32,5 +32,9 @@ std::optional<BadPivot> vanished_pivot(const Matrix& lu) {
 /// Throws the Failure of the Factorize `node` for the matrix that is numbered `matrix` in the
 /// row-major order of its batch.
 [[noreturn]] void fail_pivot(const Node& node, int64_t matrix, const BadPivot& pivot);
+
+/// For a back end that has only the failing `element` at hand, of an operand with `dims`.
+[[noreturn]] void fail_check(const Check& check, int32_t origin, const Tensor& element,
+                             int64_t index, const Dims& dims);
 
 }  // namespace ebb::ir

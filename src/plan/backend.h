@@ -31,8 +31,9 @@ class Executable {
   /// Of the constants that the back end has computed and keeps.
   virtual int64_t constant_bytes() const { return 0; }
 
-  /// Inputs and results are dense, and aligned only to their elements. Writes every result and
-  /// assigned Input, or throws ir::Failure having changed no Input.
+  /// Inputs and results are dense, and aligned only to their elements. Those that are not feeds
+  /// have the same addresses in every run. Writes every result and assigned Input, or throws
+  /// ir::Failure having changed no Input.
   virtual void run(std::byte* const* buffers) const = 0;
 
   /// If there is one, run() only promises its results, and this writes each when asked.

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "backends/reference/reference.h"
 #include "ir/random.h"
+#include "plan/rewrite.h"
+#include "session/relay.h"
 #include "tensor/access.h"
 #include "tensor/fail.h"
 
@@ -29,10 +32,26 @@ std::string largest_value(const ir::Program& program, const Request& request) {
                      request.steps()[largest->origin].node->label());
 }
 
+std::unique_ptr<plan::Executable> compile(ir::Program program,
+                                          const std::vector<const Node*>& cells,
+                                          const Request& request, Devices& devices) {
+  if (const std::optional<int> device = request.only_device()) {
+    return devices.backend(*device).compile(std::move(program));
+  }
+  const int feeds = program.feeds, inputs = program.inputs;
+  std::vector<int> by_origin, by_input(feeds, plan::kHost);
+  for (const Request::Step& step : request.steps()) by_origin.push_back(step.device);
+  for (const Node* cell : cells) by_input.push_back(request.device_of(*cell));
+  // Arithmetic on shapes and constants should fold away, not cross between devices.
+  program = plan::rewrite(std::move(program), reference::evaluate);
+  program.feeds = feeds;
+  return make_relay(plan::partition(std::move(program), by_origin, by_input), inputs, devices);
+}
+
 }  // namespace
 
 Plan::Plan(std::shared_ptr<const Stage> stage, std::span<const Tensor> feeds,
-           const SessionOptions& options, const plan::Backend& backend, CellStore& cells)
+           const SessionOptions& options, Devices& devices, CellStore& cells)
     : stage_(std::move(stage)) {
   LoweredStage lowered = lower(*stage_, feeds, options);
   pins_ = std::move(lowered.pins);
@@ -74,20 +93,20 @@ Plan::Plan(std::shared_ptr<const Stage> stage, std::span<const Tensor> feeds,
   expect_room(all_values > 0x1p60 ? all_values : bytes);
 
   estimated_bytes_ = (program.size() + 1) * kBytesPerNode;
-  executable_ = backend.compile(std::move(lowered.program));
+  executable_ = compile(std::move(lowered.program), lowered.cells, *stage_->request, devices);
   estimated_bytes_ += executable_->constant_bytes();
   arena_bytes_ = executable_->arena_bytes();
   expect_room(bytes + static_cast<double>(executable_->working_bytes()));
-  bind_cells(lowered.cells, read, written, backend, cells);
+  bind_cells(lowered.cells, read, written, devices, cells);
   sender_ = executable_->sender();
 }
 
 void Plan::bind_cells(const std::vector<const Node*>& nodes, const std::vector<bool>& read,
-                      const std::vector<bool>& written, const plan::Backend& backend,
-                      CellStore& store) {
+                      const std::vector<bool>& written, Devices& devices, CellStore& store) {
   for (size_t i = 0; i < nodes.size(); ++i) {
     const size_t input = shapes_.size() + i;
-    Cell* cell = read[input] || written[input] ? &store.cell(*nodes[i], backend) : nullptr;
+    const plan::Backend& home = devices.backend(stage_->request->device_of(*nodes[i]));
+    Cell* cell = read[input] || written[input] ? &store.cell(*nodes[i], home) : nullptr;
     cell_memory_.push_back(cell != nullptr ? cell->memory.get() : nullptr);
     if (read[input]) read_.push_back(cell);
     if (written[input]) written_.push_back(cell);

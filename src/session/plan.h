@@ -18,7 +18,7 @@ class Plan {
  public:
   /// Throws if the shapes do not suit the graph, or if a run would exceed the memory limit.
   Plan(std::shared_ptr<const Stage> stage, std::span<const Tensor> feeds,
-       const SessionOptions& options, const plan::Backend& backend, CellStore& cells);
+       const SessionOptions& options, Devices& devices, CellStore& cells);
 
   /// The same for any feeds that a plan of `stage` accepts.
   static uint64_t hash(const Stage& stage, std::span<const Tensor> feeds);
@@ -36,7 +36,7 @@ class Plan {
 
  private:
   void bind_cells(const std::vector<const Node*>& nodes, const std::vector<bool>& read,
-                  const std::vector<bool>& written, const plan::Backend& backend, CellStore& store);
+                  const std::vector<bool>& written, Devices& devices, CellStore& store);
   void run_numeric(std::span<const Tensor> feeds, std::vector<Tensor>& results,
                    std::vector<std::byte*>& buffers, ArenaPool& arenas) const;
 

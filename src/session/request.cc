@@ -6,7 +6,6 @@
 #include <unordered_set>
 
 #include "ir/random.h"
-#include "session/placement.h"
 #include "tensor/fail.h"
 
 namespace ebb {
@@ -89,21 +88,35 @@ uint64_t RequestKey::hash() const {
   return hash;
 }
 
-Request::Request(RequestKey key, const SessionOptions& options)
+Request::Request(RequestKey key, Devices& devices)
     : key_(std::move(key)), sorted_feeds_(key_.feeds) {
   std::sort(sorted_feeds_.begin(), sorted_feeds_.end());
   check_feeds();
   collect_steps();
   number_slots();
   resolve_reads();
+  place_steps(devices);
   for (const Step& step : steps_) {
     if (!step.runs) continue;
-    if (!options.soft_placement) check_placement(*step.node);
     const Role role = step.node->role();
     reads_state_ |= role == Role::kVariable || role == Role::kAssign || role == Role::kRead ||
                     role == Role::kRandom;
     writes_state_ |= key_.commit && (role == Role::kAssign || role == Role::kRandom);
   }
+}
+
+void Request::place_steps(Devices& devices) {
+  std::optional<int> first;
+  bool several = false;
+  for (Step& step : steps_) {
+    // A variable that is fed in one place may still be assigned in another.
+    if (!step.runs && step.node->role() != Role::kVariable) continue;
+    step.device = devices.place(*step.node);
+    if (step.node->role() == Role::kConstant) continue;
+    if (!first) first = step.device;
+    several |= step.device != *first;
+  }
+  if (!several) only_device_ = first.value_or(plan::kHost);
 }
 
 void Request::check_feeds() const {

@@ -3,11 +3,13 @@
 
 #include <climits>
 #include <memory>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
 #include "ebb/session.h"
 #include "graph/node.h"
+#include "session/devices.h"
 
 namespace ebb {
 
@@ -29,10 +31,11 @@ class Request {
     int32_t id;
     bool runs;  ///< False if it is here only because it is fed.
     int32_t first_slot = 0;
+    int device = plan::kHost;
   };
 
   /// Throws if a feed is not allowed or is missing, or if an operation cannot be placed.
-  Request(RequestKey key, const SessionOptions& options);
+  Request(RequestKey key, Devices& devices);
 
   const RequestKey& key() const { return key_; }
   /// In the order they were added to the graph, which is a topological one.
@@ -50,6 +53,10 @@ class Request {
   /// The assignment whose value a read sees, or null if it sees the value at the start.
   const Node* seen_by(const Node& read) const;
 
+  int device_of(const Node& node) const { return steps_[position(node)].device; }
+  /// The one that does all the work, unless there are several.
+  std::optional<int> only_device() const { return only_device_; }
+
   bool reads_state() const { return reads_state_; }
   bool writes_state() const { return writes_state_; }
 
@@ -60,6 +67,7 @@ class Request {
   void collect_steps();
   void number_slots();
   void resolve_reads();
+  void place_steps(Devices& devices);
   bool runs(const Node& node) const;
   bool is_fed(Edge edge) const;
 
@@ -69,6 +77,7 @@ class Request {
   std::vector<int32_t> positions_;  // By id, from the first step's; empty if the steps are sparse.
   std::vector<int32_t> last_use_;
   std::unordered_map<const Node*, const Node*> seen_;
+  std::optional<int> only_device_;
   bool reads_state_ = false, writes_state_ = false;
 };
 

@@ -1,36 +1,12 @@
 #include "session/session_state.h"
 
-#include "backends/cpu/cpu.h"
-#include "backends/reference/reference.h"
 #include "session/caller.h"
 #include "tensor/fail.h"
 
 namespace ebb::detail {
-namespace {
-
-std::unique_ptr<plan::Backend> make_backend(const SessionOptions& options) {
-  constexpr int kMostThreads = 1024;
-  if (options.threads < 0 || options.threads > kMostThreads) {
-    fail("SessionOptions::threads is {}, but must be from 0 to {}.", options.threads, kMostThreads);
-  }
-  if (options.memory_limit < 0) {
-    fail("SessionOptions::memory_limit is {}, but must be 0 or more.", options.memory_limit);
-  }
-  switch (options.backend) {
-    case Backend::kCpu:
-      return cpu::make_backend(options.threads, reference::evaluate);
-    case Backend::kReference:
-      return reference::make_backend();
-    case Backend::kCuda:
-      fail(Error::Code::kUnavailable, "This build of Ebb has no CUDA back end. Use Backend::kCpu.");
-  }
-  fail("SessionOptions::backend is {}, which is not a Backend.", static_cast<int>(options.backend));
-}
-
-}  // namespace
 
 SessionState::SessionState(const Graph& graph, const SessionOptions& options)
-    : graph_(graph), options_(options), backend_(make_backend(options)) {}
+    : graph_(graph), options_(options), devices_(options) {}
 
 Edge SessionState::own(Edge edge) const {
   if (edge.node->graph != &Access::state(graph_)) {
@@ -61,7 +37,7 @@ std::shared_ptr<const Stage> SessionState::stage_for(const Outputs& feeds,
     return cached;
   }
 
-  const auto request = std::make_shared<const Request>(key, options_);
+  const auto request = std::make_shared<const Request>(key, devices_);
   auto stage = std::make_shared<const Stage>(Stage{request, 0, key.feeds});
   stages_.insert(hash, stage,
                  static_cast<int64_t>(request->steps().size() * 2 * sizeof(Request::Step)));
@@ -75,7 +51,7 @@ std::shared_ptr<const Plan> SessionState::plan_for(const std::shared_ptr<const S
           plans_.find(hash, [&](const Plan& one) { return one.accepts(*stage, feeds); })) {
     return cached;
   }
-  auto plan = std::make_shared<const Plan>(stage, feeds, options_, *backend_, cells_);
+  auto plan = std::make_shared<const Plan>(stage, feeds, options_, devices_, cells_);
   // A run of many stages would otherwise evict its own plans, and make them all anew each time.
   plans_.widen(LruCache<Plan>::kLeastEntries * (stage->number + 1));
   plans_.insert(hash, plan, plan->estimated_bytes());

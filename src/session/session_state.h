@@ -35,7 +35,7 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
 
   Graph graph_;
   SessionOptions options_;
-  std::unique_ptr<plan::Backend> backend_;  // Outlives the plans.
+  Devices devices_;  // Outlives the cells and the plans.
   CellStore cells_;
   ArenaPool arenas_;
   StateMutex state_mutex_;

@@ -1,6 +1,6 @@
 // Replays conformance cases through the public API. Prints each failure, then "passed/total".
 //
-//     replay [--backend cpu|reference|cuda] [--threads N] [--eager] FILE.jsonl...
+//     replay [--backend cpu|reference|cuda] [--threads N] [--eager] [--sample N] FILE.jsonl...
 //
 // Cases run in a child process that is restarted after a crash, so one fault costs one case.
 #include <ebb/ebb.h>
@@ -13,6 +13,7 @@
 #include <fstream>
 #include <iostream>
 #include <nlohmann/json.hpp>
+#include <random>
 #include <sstream>
 
 namespace {
@@ -241,12 +242,15 @@ int main(int argc, char** argv) {
                                                      {"cuda", ebb::Backend::kCuda}};
   Settings settings;
   std::vector<Json> cases;
+  size_t sample = SIZE_MAX;
   for (int i = 1; i < argc; ++i) {
     const std::string arg = argv[i];
     if (arg == "--backend")
       settings.session.backend = backends.at(argv[++i]);
     else if (arg == "--threads")
       settings.session.threads = std::stoi(argv[++i]);
+    else if (arg == "--sample")
+      sample = std::stoul(argv[++i]);
     else if (arg == "--eager")
       settings.eager = true;
     else {
@@ -256,6 +260,10 @@ int main(int argc, char** argv) {
     }
   }
   if (settings.eager) std::erase_if(cases, [](const Json& c) { return c.contains("error"); });
+  if (sample < cases.size()) {
+    std::shuffle(cases.begin(), cases.end(), std::mt19937_64(1));
+    cases.resize(sample);
+  }
 
   auto& progress = *new (mmap(nullptr, sizeof(Progress), PROT_READ | PROT_WRITE,
                               MAP_SHARED | MAP_ANONYMOUS, -1, 0)) Progress;

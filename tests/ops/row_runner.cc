@@ -29,8 +29,7 @@ std::string describe(const Row& row, const Form& form, Backend backend) {
   constexpr const char* kShapes[] = {"static shapes", "unknown sizes", "unknown ranks"};
   return fmt::format("{} \"{}\" in {}, with {} and {} {} indices, on the {} back end", row.op,
                      row.why, form.floats, kShapes[static_cast<int>(form.known)],
-                     form.feeds_indices ? "fed" : "constant", form.indices,
-                     backend == Backend::kCpu ? "cpu" : "reference");
+                     form.feeds_indices ? "fed" : "constant", form.indices, name_of(backend));
 }
 
 bool has_indices(const Row& row) {

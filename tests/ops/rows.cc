@@ -116,13 +116,18 @@ std::vector<Backend> backends() {
   const std::string_view only = setting != nullptr ? setting : "";
   if (only == "reference") return {Backend::kReference};
   if (only == "cpu") return {Backend::kCpu};
-  EXPECT_EQ(only, "") << "EBB_TEST_BACKEND must be reference or cpu";
+  if (only == "cuda") return {Backend::kCuda};
+  EXPECT_EQ(only, "") << "EBB_TEST_BACKEND must be reference, cpu or cuda";
   return {Backend::kReference, Backend::kCpu};
+}
+
+std::string name_of(Backend backend) {
+  return backend == Backend::kCpu ? "cpu" : backend == Backend::kCuda ? "cuda" : "reference";
 }
 
 void expect_value(const Output& y, const Tensor& expected, const Feeds& feeds, double tolerance) {
   for (const Backend backend : backends()) {
-    SCOPED_TRACE(y.name() + (backend == Backend::kCpu ? " on cpu" : " on reference"));
+    SCOPED_TRACE(y.name() + " on " + name_of(backend));
     Session session(y.graph(), {.backend = backend});
     session.initialize(feeds);
     expect_near(session.run(y, feeds), expected, tolerance);

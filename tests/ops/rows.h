@@ -15,7 +15,7 @@
 // The rows of an op make two tests. Values.Sum runs them in float64 and float32, on each back end,
 // with static shapes, unknown sizes and unknown ranks. Gradients.Sum compares their derivatives, to
 // third order, with finite differences; so keep rows small, and away from kinks unless they say so.
-// EBB_TEST_BACKEND=reference or cpu limits both to one back end.
+// EBB_TEST_BACKEND=reference, cpu or cuda limits both to one back end.
 #pragma once
 
 #include <cstdint>
@@ -119,6 +119,7 @@ struct RowTable {
 
 // ---- For plain tests ----------------------------------------------------------------------------
 
+std::string name_of(Backend backend);
 std::vector<Backend> backends();  ///< Those under test.
 
 /// Requires one dtype and shape, and floats as close as RowOptions::tolerance says.

@@ -198,7 +198,8 @@ TEST(Slicing, AnOffsetCanChangeBetweenCalls) {
 // Whether `y` is planned in one piece that suits any value of the scalar `offset`.
 bool one_plan_serves(const Output& y, const Output& offset) {
   const RequestKey key{.feeds = {Access::edge(offset)}, .fetches = {Access::edge(y)}};
-  const Stage stage{std::make_shared<const Request>(key, SessionOptions()), 0, key.feeds};
+  Devices devices({});
+  const Stage stage{std::make_shared<const Request>(key, devices), 0, key.feeds};
   const LoweredStage lowered = lower(stage, std::vector{ints(1)}, {});
   return lowered.pins.empty() && !lowered.cut;
 }

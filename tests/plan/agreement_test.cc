@@ -14,17 +14,6 @@
 namespace ebb::test {
 namespace {
 
-// The results of two runs, then the variables.
-std::vector<Tensor> outcome(const RandomGraph& made, const SessionOptions& options) {
-  Session session(made.graph, options);
-  session.initialize();
-  std::vector<Tensor> all = session.run(made.fetches, made.feeds);
-  for (const Tensor& more : session.run(made.fetches, made.feeds)) all.push_back(more);
-  for (const Tensor& more : session.run(made.variables)) all.push_back(more);
-  std::erase_if(all, [](const Tensor& tensor) { return !tensor.has_value(); });
-  return all;
-}
-
 void require_agreement(const RandomGraph& made, DType dtype) {
   const std::vector<Tensor> expected = outcome(made, {.backend = Backend::kReference});
   for (const cpu::Isa isa : cpu::supported_isas()) {

@@ -42,7 +42,8 @@ struct FedModel {
     RequestKey key;
     for (const Output& input : inputs) key.feeds.push_back(Access::edge(input));
     for (const Output& fetch : fetches) key.fetches.push_back(Access::edge(fetch));
-    const Stage stage{std::make_shared<Request>(key, SessionOptions()), 0, key.feeds};
+    Devices devices({});
+    const Stage stage{std::make_shared<Request>(key, devices), 0, key.feeds};
     return lower(stage, values, {}).program;
   }
 

@@ -248,4 +248,14 @@ RandomGraph random_layers(uint64_t seed) {
   return made;
 }
 
+std::vector<Tensor> outcome(const RandomGraph& made, const SessionOptions& options) {
+  Session session(made.graph, options);
+  session.initialize();
+  std::vector<Tensor> all = session.run(made.fetches, made.feeds);
+  for (const Tensor& more : session.run(made.fetches, made.feeds)) all.push_back(more);
+  for (const Tensor& more : session.run(made.variables)) all.push_back(more);
+  std::erase_if(all, [](const Tensor& tensor) { return !tensor.has_value(); });
+  return all;
+}
+
 }  // namespace ebb::test

@@ -25,4 +25,7 @@ RandomGraph random_graph(uint64_t seed, DType dtype, int64_t largest, int64_t un
 /// method.
 RandomGraph random_layers(uint64_t seed);
 
+/// The results of two runs, then the variables.
+std::vector<Tensor> outcome(const RandomGraph& made, const SessionOptions& options);
+
 }  // namespace ebb::test

@@ -134,7 +134,18 @@ TEST(SessionOptions, AreChecked) {
   const Graph g;
   EXPECT_TRUE(refuses([&] { Session(g, {.threads = -1}); }, {"threads is -1"}));
   EXPECT_TRUE(refuses([&] { Session(g, {.memory_limit = -1}); }, {"memory_limit is -1"}));
-  EXPECT_TRUE(refuses([&] { Session(g, {.backend = Backend::kCuda}); }, {"CUDA"}, kUnavailable));
+}
+
+// The driver reads the variable once, so this needs a process of its own.
+TEST(SessionOptions, AskingForAGpuWhereThereIsNoneSaysWhy) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto ask = [] {
+    setenv("CUDA_VISIBLE_DEVICES", "", /*replace=*/1);
+    const bool refused = refuses([] { Session(Graph(), {.backend = Backend::kCuda}); },
+                                 {"Cannot use GPU 0: "}, kUnavailable);
+    std::exit(refused ? 0 : 1);
+  };
+  EXPECT_EXIT(ask(), testing::ExitedWithCode(0), "");
 }
 
 TEST_P(Feeding, OneOfManyFeedsMayBePartOfAResult) {

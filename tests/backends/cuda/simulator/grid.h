@@ -1,0 +1,13 @@
+// Running a kernel that was compiled for the host over its launch grid.
+#pragma once
+
+#include <cstdint>
+
+namespace ebb::simulator {
+
+using KernelFunction = void (*)(const void* arguments);
+
+/// One launch at a time. Aborts if the threads of a block disagree on their barriers.
+void run_grid(KernelFunction kernel, const void* arguments, int64_t blocks, int64_t shared_bytes);
+
+}  // namespace ebb::simulator

@@ -102,7 +102,7 @@ class ProductKernel : public Kernel {
     const int64_t rows = product_.items * std::max<int64_t>(product_.layout.m, 4);
     threaded_ = rows >= ceil_div(kLeastThreadedProduct, row_cost_);
     // What is smaller has probably stayed in cache.
-    constexpr int64_t kLeastFetchedBytes = 96 << 10;
+    constexpr int64_t kLeastFetchedBytes = 48 << 10;
     const ProductLayout& layout = product_.layout;
     const int64_t elements = layout.m * layout.k + layout.k * layout.n + layout.m * layout.n;
     fetches_ = multiplier_.can_fetch() && product_.items * elements * kBytes >= kLeastFetchedBytes;

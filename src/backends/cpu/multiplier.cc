@@ -51,10 +51,13 @@ Multiplier<T>::Multiplier(const ProductLayout& layout, Isa isa, bool keep_packed
       layout.m, round_up(even_share(layout.m, std::max<int64_t>(fitting, 1)), 2 * kTileRows));
   one_panel_ = layout.m <= row_block_ && layout.k <= depth_block_ && layout.n <= panel_width_;
 
-  rows_ = strided_offsets(row_block_, layout.a_row, layout.n);
-  const int64_t steps = by_dots_ ? 1 : depth_block_;
-  if (in_place_) steps_in_place_ = strided_offsets(steps, layout.a_step, layout.b_step);
-  if (packs(layout.n)) steps_packed_ = strided_offsets(steps, layout.a_step, panel_width_);
+  const bool packs_a = is_a_worth_packing();
+  packed_a_row_ = packs_a ? round_up(depth_block_, loops_.lanes) : 0;
+
+  rows_ = strided_offsets(row_block_, packs_a ? packed_a_row_ : layout.a_row, layout.n);
+  const int64_t steps = by_dots_ ? 1 : depth_block_, a_step = packs_a ? 1 : layout.a_step;
+  if (in_place_) steps_in_place_ = strided_offsets(steps, a_step, layout.b_step);
+  if (packs(layout.n)) steps_packed_ = strided_offsets(steps, a_step, panel_width_);
 }
 
 template <class T>
@@ -77,6 +80,14 @@ bool Multiplier<T>::reads_in_place() const {
          layout_.m <= 256;
 }
 
+/// Each step brings in a new line of a transposed a. A narrow tile is too quick to hide that.
+template <class T>
+bool Multiplier<T>::is_a_worth_packing() const {
+  const bool transposed = layout_.a_row == 1 && bytes_of<T>(layout_.a_step) >= 4 * kAlignment;
+  return transposed && bytes_of<T>(panel_width_) <= kAlignment && layout_.m >= kTileRows &&
+         layout_.n >= 8 * panel_width_;
+}
+
 template <class T>
 bool Multiplier<T>::packs(int64_t width) const {
   // The tile reads whole vectors, which at the ragged edge of b would reach outside it.
@@ -85,10 +96,10 @@ bool Multiplier<T>::packs(int64_t width) const {
 
 template <class T>
 int64_t Multiplier<T>::scratch_bytes() const {
-  if (!packs(layout_.n)) return 0;
+  if (!packs(layout_.n)) return bytes_of<T>(packed_a_size());
   const int64_t columns = keep_packed_ ? round_up(layout_.n, panel_width_) : panel_width_;
   const int64_t depth = keep_packed_ ? round_up(layout_.k, depth_block_) : depth_block_;
-  return round_up(bytes_of<T>(columns * depth), kAlignment);
+  return round_up(bytes_of<T>(packed_a_size() + columns * depth), kAlignment);
 }
 
 template <class T>
@@ -144,7 +155,7 @@ void Multiplier<T>::look_ahead(const Block& block, Corner at, bool packed) const
 }
 
 template <class T>
-inline void Multiplier<T>::multiply_panel(const Block& block, Corner at, T* slot,
+inline void Multiplier<T>::multiply_panel(const Block& block, Corner at, T* packed_a, T* slot,
                                           bool packed) const {
   if (block.streams != nullptr) look_ahead(block, at, packed);
   const int64_t width = std::min(panel_width_, block.columns - at.j);
@@ -158,16 +169,21 @@ inline void Multiplier<T>::multiply_panel(const Block& block, Corner at, T* slot
       loops_.pack({b, depth, width, layout_.b_step, layout_.b_column}, slot, panel_width_);
     }
   }
+  const int64_t height = std::min(row_block_, block.rows - at.i);
+  const T* a = block.a + at.i * layout_.a_row + at.k * layout_.a_step;
+  if (packed_a_row_ != 0) {
+    if (at.j == 0) loops_.pack({a, height, depth, 1, layout_.a_step}, packed_a, packed_a_row_);
+    a = packed_a;
+  }
   const Offsets* steps = (from_slot ? steps_packed_ : steps_in_place_).data();
-  const Panel<T> panel{
-      .a = block.a + at.i * layout_.a_row + at.k * layout_.a_step,
-      .b = from_slot ? slot : b,
-      .c = block.c + at.i * layout_.n + at.j,
-      .rows = {rows_.data(), static_cast<size_t>(std::min(row_block_, block.rows - at.i))},
-      .steps = {steps, static_cast<size_t>(by_dots_ ? 1 : depth)},
-      .width = width,
-      .accumulate = at.k > 0,
-      .streams = block.streams};
+  const Panel<T> panel{.a = a,
+                       .b = from_slot ? slot : b,
+                       .c = block.c + at.i * layout_.n + at.j,
+                       .rows = {rows_.data(), static_cast<size_t>(height)},
+                       .steps = {steps, static_cast<size_t>(by_dots_ ? 1 : depth)},
+                       .width = width,
+                       .accumulate = at.k > 0,
+                       .streams = block.streams};
   if (by_dots_) return loops_.dot(panel, depth);
   loops_.multiply(panel);
 }
@@ -177,15 +193,16 @@ void Multiplier<T>::run(const Block& block, T* scratch, bool packed) const {
   if (block.streams != nullptr) {
     block.streams->spread_over(block.rows * block.depth * ceil_div(block.columns, loops_.lanes));
   }
-  if (one_panel_) return multiply_panel(block, {0, 0, 0}, scratch, packed);
+  T* const slots = scratch + packed_a_size();
+  if (one_panel_) return multiply_panel(block, {0, 0, 0}, scratch, slots, packed);
   const int64_t slot_size = keep_packed_ && packs(layout_.n) ? depth_block_ * panel_width_ : 0;
-  T* slot = scratch;
+  T* slot = slots;
   for (Corner at{0, 0, 0}; at.i < block.rows; at = next_panel(block, at), slot += slot_size) {
     if (at.i > 0 && at.k == 0 && at.j == 0) {
-      slot = scratch;
+      slot = slots;
       packed = keep_packed_;
     }
-    multiply_panel(block, at, slot, packed);
+    multiply_panel(block, at, scratch, slot, packed);
   }
 }
 

@@ -27,7 +27,7 @@ constexpr int64_t even_share(int64_t total, int64_t most) {
 }
 
 /// Multiplies a block of a's rows, which stays in the second-level cache, by one panel of b after
-/// another. A panel is read in place or packed just before its use.
+/// another. A panel is read in place or packed just before its use. So is a block of a.
 template <class T>
 class Multiplier {
  public:
@@ -66,11 +66,13 @@ class Multiplier {
 
   int64_t choose_depth_block() const;
   bool reads_in_place() const;
+  bool is_a_worth_packing() const;
+  int64_t packed_a_size() const { return round_up(row_block_ * packed_a_row_, kAlignment); }
   bool packs(int64_t width) const;
   Corner next_panel(const Block& block, Corner at) const;
   Corner extent(const Block& block, Corner at) const;
   void look_ahead(const Block& block, Corner at, bool packed) const;
-  void multiply_panel(const Block& block, Corner at, T* slot, bool packed) const;
+  void multiply_panel(const Block& block, Corner at, T* packed_a, T* slot, bool packed) const;
 
   ProductLayout layout_;
   const GemmLoops<T>& loops_;
@@ -78,6 +80,7 @@ class Multiplier {
   bool by_dots_;  ///< Panels are single columns, and vectors run along the sum.
   int64_t panel_width_, depth_block_, row_block_;
   bool in_place_;
+  int64_t packed_a_row_;  ///< The stride of a block of a that is made row-major first, or 0.
   bool one_panel_;
   std::vector<Offsets> rows_, steps_in_place_, steps_packed_;
 };

@@ -138,7 +138,11 @@ HWY_INLINE V bounded_exp(V x) {
 
 template <class V>
 HWY_INLINE V exp(V x) {
-  return bounded_exp(at_most(x, splat<V>(kExpHighest<V>)));
+  // Masked scores are common, and a product that underflows is slow.
+  const MaskOf<V> vanishes = hn::Lt(x, splat<V>(kExpLowest<V>));
+  const ExpParts<V> parts =
+      exp_parts(at_most(hn::IfThenZeroElse(vanishes, x), splat<V>(kExpHighest<V>)));
+  return hn::IfThenZeroElse(vanishes, times_power_of_two(parts.exp_r(), parts.n));
 }
 
 /// e^x - 1 for x from 0 to well short of overflow.

@@ -31,8 +31,8 @@ bool has_plain_rows(const ir::Strided& coalesced) {
   return coalesced.dims.size() == 2 && (coalesced.strides[1] == 0 || coalesced.strides[1] == 1);
 }
 
-// Shorter or ragged rows are quicker to lay end to end in a register than to take one by one.
-bool suits_chains(int64_t row_bytes) { return row_bytes >= 256 && row_bytes % kAlignment == 0; }
+// Ragged rows are quicker to lay end to end in a register than to take one by one.
+bool suits_chains(int64_t row_bytes) { return row_bytes % kAlignment == 0; }
 
 // Writes the steps of a group, with a new register for every value.
 class TileCompiler {

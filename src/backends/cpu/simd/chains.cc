@@ -107,7 +107,7 @@ class ChainBlock {
   HWY_INLINE void apply(const Link& link) {
     Row<std::conditional_t<selects(kKind), uint8_t, T>, kScalarA> a(*this, link.a);
     Row<T, kScalarB> b(*this, link.b);
-    HWY_UNROLL(4)
+    HWY_UNROLL(16)
     for (int row = 0; row < kRows; ++row, a.advance(), b.advance()) {
       if constexpr (operands_of(kKind) > 0) a.settle();
       if constexpr (operands_of(kKind) > 1) b.settle();
@@ -169,6 +169,12 @@ void run_chain(std::span<const Link> links, const uintptr_t* bases, ptrdiff_t ro
   using D = hn::ScalableTag<T>;
   constexpr ptrdiff_t kLanes = kLanesOf<D>;
   ptrdiff_t row = 0;
+  const bool narrow = columns * kChainRows < kBlockVectors * kLanes;
+  for (; narrow && row + kBlockVectors <= rows; row += kBlockVectors) {
+    for (ptrdiff_t column = 0; column < columns; column += kLanes) {
+      ChainBlock<D, kBlockVectors, 1>::run(links, bases, row, column);
+    }
+  }
   for (; row + kChainRows <= rows && columns % (kBlockVectors * kLanes) != 0; row += kChainRows) {
     run_blocks<D, kChainRows>(links, bases, row, columns);
   }

@@ -85,26 +85,34 @@ HWY_INLINE void reduce_together(D d, const T* (&rows)[kRowsTogether], size_t col
   }
 }
 
+/// Reduces kRowsTogether rows, of which those from `height` on repeat the last.
+template <class R, class D, class T>
+HWY_INLINE void reduce_some_rows(D d, T* out, const T* in, size_t height, size_t columns) {
+  hn::Vec<D> totals[kRowsTogether];
+  const T* rows[kRowsTogether];
+  for (size_t i = 0; i < kRowsTogether; ++i) rows[i] = in + std::min(i, height - 1) * columns;
+  if (columns <= 16 * kLanesOf<D>) {
+    reduce_together<R>(d, rows, columns, totals);
+  } else {
+    for (size_t i = 0; i < kRowsTogether; ++i) {
+      totals[i] = i < height ? reduce_to_lanes<R>(d, rows[i], columns) : hn::Zero(d);
+    }
+  }
+  fold_lanes<R>(totals, out);
+}
+
 template <class R, class D, class T>
 HWY_INLINE void reduce_rows_in(D d, T* out, const T* in, size_t rows, size_t columns) {
-  for (size_t top = 0; top < rows; top += kRowsTogether) {
-    const size_t height = std::min(kRowsTogether, rows - top);
-    hn::Vec<D> totals[kRowsTogether];
-    const T* row[kRowsTogether];  // Beyond the end, the last is repeated.
-    for (size_t i = 0; i < kRowsTogether; ++i)
-      row[i] = in + (top + std::min(i, height - 1)) * columns;
-    if (columns <= 16 * kLanesOf<D>) {
-      reduce_together<R>(d, row, columns, totals);
-    } else {
-      for (size_t i = 0; i < kRowsTogether; ++i) {
-        totals[i] = i < height ? reduce_to_lanes<R>(d, row[i], columns) : hn::Zero(d);
-      }
-    }
-    T last[kRowsTogether];
-    fold_lanes<R>(totals, height == kRowsTogether ? out + top : last);
-    for (size_t i = 0; i < kRowsTogether - 1; ++i) {
-      if (i < height % kRowsTogether) out[top + i] = last[i];
-    }
+  for (; rows >= kRowsTogether; rows -= kRowsTogether) {
+    reduce_some_rows<R>(d, out, in, kRowsTogether, columns);
+    out += kRowsTogether;
+    in += kRowsTogether * columns;
+  }
+  if (rows == 0) return;
+  T last[kRowsTogether];
+  reduce_some_rows<R>(d, last, in, rows, columns);
+  for (size_t i = 0; i < kRowsTogether - 1; ++i) {
+    if (i < rows) out[i] = last[i];
   }
 }
 

@@ -127,7 +127,7 @@ TEST(Chains, FollowEachLinkAlongOneRowOfAnyLength) {
 }
 
 TEST(Chains, FollowEachLinkThroughAMatrix) {
-  for (const auto& [rows, columns] : {std::pair(4, 16), {3, 64}, {9, 80}, {5, 256}}) {
+  for (const auto& [rows, columns] : {std::pair(4, 16), {21, 32}, {3, 64}, {9, 80}, {5, 256}}) {
     expect_every_link<float>(rows, columns);
     expect_every_link<double>(rows, columns / 2);
   }

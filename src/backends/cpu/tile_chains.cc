@@ -61,7 +61,6 @@ class Chainer {
       if (whole.loop.map != nullptr) whole.kind = Kind::kMap;
       if (whole.loop.map != nullptr) return whole;
     }
-    whole.loop.chain = find_chain_loop(isa_, whole.form.result);
     whole.index = static_cast<uint16_t>(code_.links.size());
     for (size_t at = begin; at < end; ++at) {
       link(at, at > begin);
@@ -69,7 +68,15 @@ class Chainer {
     }
     store(steps_[end - 1]);
     whole.links = static_cast<uint16_t>(code_.links.size() - whole.index);
+    whole.loop.chain = choose_loop(whole);
     return whole;
+  }
+
+  ChainLoop choose_loop(const Step& chain) const {
+    const std::span<const Link> links(code_.links.data() + chain.index, chain.links);
+    const ChainLoop own = find_adam_loop(isa_, chain.form.result, links);
+    return own != nullptr && chain.kind == Kind::kChain ? own
+                                                        : find_chain_loop(isa_, chain.form.result);
   }
 
   // Whether what step `at` gives must be in memory for something after the next one.

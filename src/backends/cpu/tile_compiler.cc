@@ -212,7 +212,11 @@ class TileCompiler {
     return true;
   }
 
-  void read_as_link(const std::vector<ir::Id>& operands, Step& link) {
+  void read_as_link(std::vector<ir::Id> operands, Step& link) {
+    // So that equal formulas make equal chains.
+    if (link.form.opcode == ir::Opcode::kMulAdd && is_uniform(operands[0])) {
+      std::swap(operands[0], operands[1]);
+    }
     link.kind = Kind::kChain;
     for (size_t i = 0; i < operands.size(); ++i) {
       const ir::Id id = operands[i];

@@ -81,4 +81,8 @@ inline constexpr int kChainRows = 4;
 
 ChainLoop find_chain_loop(Isa isa, DType dtype);  ///< For floats.
 
+/// A quicker loop, for one row and with the same results, if `links` are those of Adam's update.
+/// Otherwise null.
+ChainLoop find_adam_loop(Isa isa, DType dtype, std::span<const Link> links);
+
 }  // namespace ebb::cpu

@@ -5,7 +5,9 @@
 #include <cmath>
 #include <limits>
 #include <random>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "backends/cpu/simd/guarded.h"
 
@@ -116,6 +118,73 @@ void expect_every_link(int32_t rows, int32_t columns) {
       if (!selects(kind)) expect_link<T, T>(kind, a, b, rows, columns);
       if (selects(kind) && a < kPerRow) expect_link<T, uint8_t>(kind, a, b, rows, columns);
     }
+  }
+}
+
+// Bases 0 to 3 are the gradient, its sum, the sum of its squares and the weight; 4 has scalars.
+template <class T>
+std::vector<Link> adam_links() {
+  using enum LinkKind;
+  const LinkOperand g{{0, 0}}, m{{1, 0}}, v{{2, 0}}, w{{3, 0}};
+  const auto c = [](int32_t i) { return LinkOperand{{4, i * int32_t{sizeof(T)}}, 0, true}; };
+  // clang-format off
+  return {{kLoad, m, {}}, {kMulAdd, c(0), g}, {kAdd, c(1), {}}, {kSub, c(2), {}}, {kStore, m, {}},
+          {kLoad, g, {}}, {kSquareAdd, c(3), {}}, {kAddProduct, v, c(4)}, {kStore, v, {}},
+          {kSqrt, {}, {}}, {kAdd, c(5), {}}, {kDivInto, m, {}}, {kMulAdd, c(6), w}, {kStore, w, {}}};
+  // clang-format on
+}
+
+// The bytes of the four arrays after `loop` has followed adam_links().
+template <class T>
+std::string after_adam(ChainLoop loop, size_t count) {
+  static GuardedMemory memory[] = {GuardedMemory(4096), GuardedMemory(4096), GuardedMemory(4096),
+                                   GuardedMemory(4096)};
+  const T scalars[] = {0.9, 0.25, 0.125, 0.01, 0.999, 1e-3, -0.1};
+  uintptr_t bases[5] = {0, 0, 0, 0, reinterpret_cast<uintptr_t>(scalars)};
+  std::minstd_rand engine(count);
+  for (int i = 0; i < 4; ++i) {
+    const std::span<T> values = memory[i].place<T>(count);
+    for (T& value : values) value = static_cast<T>(engine() % 1000) / 77;
+    bases[i] = reinterpret_cast<uintptr_t>(values.data());
+  }
+  loop(adam_links<T>(), bases, 1, static_cast<ptrdiff_t>(count));
+  std::string bytes;
+  for (int i = 0; i < 4; ++i) bytes.append(reinterpret_cast<char*>(bases[i]), count * sizeof(T));
+  return bytes;
+}
+
+template <class T>
+void expect_adam_like_any_chain(DType dtype) {
+  for (const Isa isa : supported_isas()) {
+    const ChainLoop own = find_adam_loop(isa, dtype, adam_links<T>());
+    ASSERT_NE(own, nullptr);
+    for (const size_t count : kLoopLengths) {
+      EXPECT_TRUE(after_adam<T>(own, count) == after_adam<T>(find_chain_loop(isa, dtype), count))
+          << count << " elements on " << name(isa);
+    }
+  }
+}
+
+TEST(Chains, GiveTheSameBitsInAdamsOwnLoop) {
+  expect_adam_like_any_chain<float>(DType::kFloat32);
+  expect_adam_like_any_chain<double>(DType::kFloat64);
+}
+
+TEST(Chains, LeaveWhatOnlyResemblesAdamToTheGeneralLoop) {
+  const struct {
+    const char* why;
+    void (*change)(std::vector<Link>&);
+  } cases[] = {
+      {"a link fewer", [](std::vector<Link>& links) { links.pop_back(); }},
+      {"another kind", [](std::vector<Link>& links) { links[3].kind = LinkKind::kSubFrom; }},
+      {"a rate for each weight", [](std::vector<Link>& links) { links[12].a = links[5].a; }},
+      {"another gradient", [](std::vector<Link>& links) { links[5].a.first.offset = 64; }},
+      {"a new value read", [](std::vector<Link>& links) { links[12].b = links[8].a; }},
+  };
+  for (const auto& c : cases) {
+    std::vector<Link> links = adam_links<float>();
+    c.change(links);
+    EXPECT_EQ(find_adam_loop(Isa::kBaseline, DType::kFloat32, links), nullptr) << c.why;
   }
 }
 

@@ -51,6 +51,11 @@ class Kernel {
   virtual ~Kernel() = default;
   virtual Scratch scratch() const { return {}; }
   virtual void run(const Frame& frame) const = 0;  ///< May throw ir::Failure.
+
+  /// Adds the memory that it would otherwise wait for when it starts.
+  virtual void list_start(const Frame& /*frame*/, Streams& /*streams*/) const {}
+  /// Lets it fetch the start of `later`, which outlives its runs, as it ends.
+  virtual void fetch_for(const Kernel& /*later*/) {}
 };
 
 struct Operand {

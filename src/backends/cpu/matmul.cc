@@ -87,6 +87,9 @@ BatchedProduct describe_product(const KernelSpec& spec, bool keep_product) {
 /// What the two ways of cutting a product share. Rows are numbered through the whole batch.
 template <class T>
 class ProductKernel : public Kernel {
+ public:
+  void fetch_for(const Kernel& later) override { later_ = &later; }
+
  protected:
   static constexpr int64_t kBytes = sizeof(T);
 
@@ -135,10 +138,18 @@ class ProductKernel : public Kernel {
                    frame.scratch_of(worker));
   }
 
-  /// Lists what the epilogue of some rows will touch. Null if there is nothing worth fetching.
-  Streams* list_epilogue(const Frame& frame, int64_t first_row, int64_t rows,
-                         Streams& streams) const {
+  void list_first_rows(const Frame& frame, int64_t rows, Streams& streams) const {
+    if (!fetches_) return;
+    multiplier_.list_start(frame.at<T>(product_.a), frame.at<T>(product_.b),
+                           std::min(rows, product_.layout.m), streams);
+  }
+
+  /// Lists what the epilogue of some rows will touch and, after the `last`, what the next product
+  /// will. Null if there is nothing worth fetching.
+  Streams* list_sequel(const Frame& frame, int64_t first_row, int64_t rows, bool last,
+                       Streams& streams) const {
     if (!fetches_) return nullptr;
+    if (last && later_ != nullptr) later_->list_start(frame, streams);
     const int64_t n = product_.layout.n;
     if (epilogue_) epilogue_->list_memory(frame, first_row * n, (first_row + rows) * n, streams);
     return &streams;
@@ -147,6 +158,7 @@ class ProductKernel : public Kernel {
   BatchedProduct product_;
   Multiplier<T> multiplier_;
   std::unique_ptr<Epilogue> epilogue_;
+  const Kernel* later_ = nullptr;
   int64_t row_cost_ = 0, parts_ = 0;
   bool threaded_ = false, fetches_ = false;
   Scratch reserved_;
@@ -169,6 +181,10 @@ class ProductByRows final : public ProductKernel<T> {
   Scratch scratch() const override {
     const int64_t block = product_.result ? 0 : part_rows_ * product_.layout.n * Base::kBytes;
     return {reserved_.shared, block_at_ + block};
+  }
+
+  void list_start(const Frame& frame, Streams& streams) const override {
+    this->list_first_rows(frame, part_rows_, streams);
   }
 
   void run(const Frame& frame) const override {
@@ -213,7 +229,7 @@ class ProductByRows final : public ProductKernel<T> {
       Block block = block_at(frame, row, begin, worker), next;
       if (row == begin) c = block.c;
       Streams streams;
-      block.streams = this->list_epilogue(frame, row, block.rows, streams);
+      block.streams = this->list_sequel(frame, row, block.rows, row + block.rows == rows_, streams);
       row += block.rows;
       if (block.streams != nullptr && row < rows_) {
         next = block_at(frame, row, row < end ? begin : end, worker);
@@ -249,6 +265,10 @@ class ProductByBands final : public ProductKernel<T> {
     const int64_t band = product_.result ? 0 : band_rows_ * product_.layout.n * Base::kBytes;
     return {reserved_.shared + sum_.scratch_bytes() + band,
             reserved_.per_worker + multiplier_.scratch_bytes()};
+  }
+
+  void list_start(const Frame& frame, Streams& streams) const override {
+    this->list_first_rows(frame, band_rows_, streams);
   }
 
   void run(const Frame& frame) const override {
@@ -318,6 +338,7 @@ class ProductByBands final : public ProductKernel<T> {
                      int64_t rows) const {
     const ProductLayout& layout = product_.layout;
     const int64_t threads = threaded_ ? frame.pool.threads() : 1;
+    const bool last_band = first + rows == product_.items * layout.m;
     const bool enough_slices = sum_.at_once() >= 4 * threads;
     const Cell cell = choose_cell(rows, enough_slices ? 1 : threads);
     const int64_t across = ceil_div(layout.n, cell.columns);
@@ -335,7 +356,8 @@ class ProductByBands final : public ProductKernel<T> {
            .rows = std::min(cell.rows, rows - i),
            .columns = std::min(cell.columns, layout.n - j),
            .depth = std::min(slice_depth_, layout.k - k),
-           .streams = this->list_epilogue(frame, first + top, slice == 0 ? share : 0, streams)},
+           .streams = this->list_sequel(frame, first + top, slice == 0 ? share : 0,
+                                        last_band && k + slice_depth_ >= layout.k, streams)},
           reinterpret_cast<T*>(frame.scratch_of(worker) + reserved_.per_worker),
           /*packed=*/false);
     };

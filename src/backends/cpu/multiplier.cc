@@ -122,6 +122,14 @@ inline auto Multiplier<T>::extent(const Block& block, Corner at) const -> Corner
           std::min(panel_width_, block.columns - at.j)};
 }
 
+template <class T>
+void Multiplier<T>::list_start(const T* a, const T* b, int64_t rows, Streams& streams) const {
+  const Corner size = extent({a, b, nullptr, rows, layout_.n, layout_.k}, {0, 0, 0});
+  queue_window<T>(streams, {a, size.i, size.k, layout_.a_row, layout_.a_step});
+  queue_window<T>(streams, {b, keep_packed_ ? layout_.k : size.k, keep_packed_ ? layout_.n : size.j,
+                            layout_.b_step, layout_.b_column});
+}
+
 /// Queues this panel's share of the next block of a, and the next panel of the product and of b.
 template <class T>
 void Multiplier<T>::look_ahead(const Block& block, Corner at, bool packed) const {

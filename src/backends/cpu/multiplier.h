@@ -55,6 +55,9 @@ class Multiplier {
   /// Whether tiles last long enough to fetch anything meanwhile.
   bool can_fetch() const { return !by_dots_ && layout_.m >= kTileRows && layout_.k >= 16; }
 
+  /// Adds what the first `rows` rows read first: with `keep_packed`, all of b.
+  void list_start(const T* a, const T* b, int64_t rows, Streams& streams) const;
+
   /// `packed` says that the scratch still holds this b, which needs `keep_packed`.
   void run(const Block& block, T* scratch, bool packed) const;
 

@@ -36,6 +36,11 @@ class Executable {
   /// ir::Failure having changed no Input.
   virtual void run(std::byte* const* buffers) const = 0;
 
+  /// Claims whatever a device needs for the run, so that run() fails only as the program does. It
+  /// is true if that has moved memory which other plans had claimed. Only the state in `buffers` is
+  /// read.
+  virtual bool reserve(std::byte* const* /*buffers*/) const { return false; }
+
   /// If there is one, run() only promises its results, and this writes each when asked.
   virtual std::shared_ptr<Sender> sender() const { return nullptr; }
 

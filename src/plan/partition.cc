@@ -1,8 +1,12 @@
 // A node's round is the most changes of device on any path to it, and a part is one device's round.
+// Nodes then wait for the latest part of their device that will do, which empties some parts, and
+// lets assignments be made in place.
 #include "plan/partition.h"
 
 #include <algorithm>
+#include <climits>
 #include <map>
+#include <set>
 
 #include "plan/planner.h"
 
@@ -24,7 +28,7 @@ class Partitioner {
               const std::vector<int>& by_input)
       : program_(std::move(program)), by_input_(by_input) {
     place_nodes(by_origin);
-    hold_back_assignments();
+    hold_back();
   }
 
   Partition run() && {
@@ -33,7 +37,8 @@ class Partitioner {
     }
     for (size_t i = 0; i < program_.results.size(); ++i) {
       const ir::Id id = program_.results[i];
-      add_result(turns_[id], bring(id, turns_[id]), {Port::Kind::kResult, static_cast<int>(i)});
+      const Turn& turn = turns_[program_.base(id)];
+      add_result(turn, bring(id, turn), {Port::Kind::kResult, static_cast<int>(i)});
     }
     for (const ir::Assignment& assignment : program_.assignments) {
       const Turn turn = last_turns_.at(by_input_[assignment.input]);
@@ -85,26 +90,27 @@ class Partitioner {
     }
   }
 
-  // What only a device's assignments need joins them, so that they can be made in place.
-  void hold_back_assignments() {
-    std::vector<bool> needed_earlier(program_.nodes.size());
-    for (const ir::Id id : program_.results) needed_earlier[program_.base(id)] = true;
+  void hold_back() {
+    std::map<int, std::set<int>> rounds;  // By device.
+    for (ir::Id id = 0; id < program_.size(); ++id) {
+      if (needs_kernel(program_[id])) rounds[turns_[id].device].insert(turns_[id].round);
+    }
+    for (const auto& [device, last] : last_turns_) rounds[device].insert(last.round);
+
+    std::vector<int> latest(program_.nodes.size(), INT_MAX);
+    const auto need = [&](ir::Id id, const Turn& by) {
+      const ir::Id base = program_.base(id);
+      latest[base] = std::min(latest[base], by.round - (by.device != turns_[base].device));
+    };
     for (const ir::Assignment& assignment : program_.assignments) {
-      const ir::Id id = program_.base(assignment.value);
-      if (turns_[id].device != by_input_[assignment.input]) needed_earlier[id] = true;
+      need(assignment.value, last_turns_.at(by_input_[assignment.input]));
     }
     for (ir::Id id = program_.size(); id-- > 0;) {
       const ir::Node& node = program_[id];
       if (!needs_kernel(node)) continue;
-      const auto last = last_turns_.find(turns_[id].device);
-      const bool assigns = last != last_turns_.end();
-      if (assigns && !needed_earlier[id] && !node.can_fail()) turns_[id] = last->second;
-      for (const ir::Id operand : node.operands) {
-        const ir::Id base = program_.base(operand);
-        if (!assigns || turns_[id] != last->second || turns_[base].device != turns_[id].device) {
-          needed_earlier[base] = true;
-        }
-      }
+      Turn& turn = turns_[id];
+      if (!node.can_fail()) turn.round = *std::prev(rounds[turn.device].upper_bound(latest[id]));
+      for (const ir::Id operand : node.operands) need(operand, turn);
     }
   }
 
@@ -112,6 +118,13 @@ class Partitioner {
   bool is_everywhere(ir::Id id) const {
     const auto* input = program_[id].as<ir::Input>();
     return program_[id].is<ir::Constant>() || (input != nullptr && input->index < program_.feeds);
+  }
+
+  // A slice of a value on another device crosses without the rest.
+  bool is_part_from_afar(ir::Id id, const Turn& turn) const {
+    const ir::Id base = program_.base(id);
+    return !is_everywhere(base) && turns_[base].device != turn.device &&
+           program_[id].size() < program_[base].size();
   }
 
   // The node of the part for `turn` that has the value of `id`. Nodes are brought to their own
@@ -123,7 +136,8 @@ class Partitioner {
     const auto* input = node.as<ir::Input>();
     if (input != nullptr && (is_everywhere(id) || turns_[id].device == turn.device)) {
       node.primitive = ir::Input{add_input(turn, {Port::Kind::kInput, input->index})};
-    } else if (input != nullptr || (needs_kernel(node) && turns_[id] != turn)) {
+    } else if (input != nullptr || (needs_kernel(node) && turns_[id] != turn) ||
+               is_part_from_afar(id, turn)) {
       node.primitive = ir::Input{add_input(turn, hand_over(id, turn.device))};
       node.operands.clear();
     }
@@ -133,7 +147,7 @@ class Partitioner {
   }
 
   Port hand_over(ir::Id id, int to) {
-    const Turn& from = turns_[id];
+    const Turn& from = turns_[program_.base(id)];
     const int holder = from.device == to ? to : kHost;
     const auto [entry, added] =
         handovers_.try_emplace({id, holder}, static_cast<int>(handovers_.size()));

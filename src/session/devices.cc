@@ -37,7 +37,7 @@ const Node* placed_by(const Node& node) {
   };
   for (const Node* at = &node; at != nullptr;) {
     for (const Node* leader : at->context->colocated) {
-      if (is_placed(*leader)) return leader;
+      if (const Node* placed = placed_by(*leader)) return placed;
     }
     if (is_placed(*at)) return at;
     const bool of_variable = at->role() == Role::kAssign || at->role() == Role::kRead;

@@ -49,14 +49,13 @@ class Relay final : public plan::Executable {
   void run(std::byte* const* buffers) const override {
     std::unique_lock lock(device_handovers_, std::defer_lock);
     if (device_bytes_ > 0) lock.lock();
-    auto** table = reinterpret_cast<std::byte**>(buffers[plan::kArena] + table_offset_);
-    table[plan::kAbsolute] = nullptr;
-    table[plan::kArena] = buffers[plan::kArena] + arena_offset_;
+    // A part that found no memory would fail after another had assigned.
+    const auto moves_memory = [&](const Leg& leg) {
+      return leg.executable->reserve(table_for(leg, buffers));
+    };
+    while (std::any_of(legs_.begin(), legs_.end(), moves_memory)) continue;
     for (const Leg& leg : legs_) {
-      std::byte** next = table + plan::kFirstInput;
-      for (const Port& port : leg.part.inputs) *next++ = address_of(port, buffers);
-      for (const Port& port : leg.part.results) *next++ = address_of(port, buffers);
-      leg.executable->run(table);
+      leg.executable->run(table_for(leg, buffers));
       if (!leg.sender) continue;
       for (const Port& port : leg.part.results) leg.sender->deliver(address_of(port, buffers));
     }
@@ -105,6 +104,16 @@ class Relay final : public plan::Executable {
     if (port.kind == Port::Kind::kResult) return buffers[plan::kFirstInput + inputs_ + port.index];
     const Held& held = held_[port.index];
     return held.memory ? held.memory.get() : buffers[plan::kArena] + held.offset;
+  }
+
+  std::byte** table_for(const Leg& leg, std::byte* const* buffers) const {
+    auto** table = reinterpret_cast<std::byte**>(buffers[plan::kArena] + table_offset_);
+    table[plan::kAbsolute] = nullptr;
+    table[plan::kArena] = buffers[plan::kArena] + arena_offset_;
+    std::byte** next = table + plan::kFirstInput;
+    for (const Port& port : leg.part.inputs) *next++ = address_of(port, buffers);
+    for (const Port& port : leg.part.results) *next++ = address_of(port, buffers);
+    return table;
   }
 
   int inputs_;

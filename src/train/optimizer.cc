@@ -65,7 +65,11 @@ Operation Optimizer::apply_gradients(const std::vector<GradientAndVariable>& gra
   const Scope scope = graph.name_scope(name_);
   auto kept = std::pair(slots_, states_);
   try {
-    begin_step(graph);
+    {
+      // What the updates share then needs no device of its own.
+      const Scope beside = graph.colocate_with(gradients[0].variable.op());
+      begin_step(graph);
+    }
     std::vector<Operation> updates;
     for (const auto& [gradient, variable] : gradients) {
       const Scope beside = graph.colocate_with(variable.op());

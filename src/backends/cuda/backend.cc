@@ -16,9 +16,10 @@ namespace ebb::cuda {
 namespace {
 
 // A GPU has memory to spare and needs large kernels, so it keeps far larger products whole.
-const plan::Target kGpuTarget{
-    .blocks = {.least_bytes = int64_t{512} << 20, .block_bytes = int64_t{128} << 20},
-    .unshared_bytes = int64_t{128} << 20};
+plan::Target target_for(const Gpu& gpu) {
+  return {.blocks = {.least_bytes = int64_t{512} << 20, .block_bytes = int64_t{128} << 20},
+          .unshared_bytes = static_cast<int64_t>(gpu.memory / 512)};
+}
 
 // What the plans of one back end share.
 struct Resources {
@@ -67,6 +68,10 @@ class CudaExecutable final : public plan::Executable, Queue::Job {
   int64_t working_bytes() const override { return footprint_.arena_bytes; }
   int64_t constant_bytes() const override { return footprint_.constant_bytes; }
   std::shared_ptr<Sender> sender() const override { return shared_.queue; }
+
+  bool reserve(std::byte* const* buffers) const override {
+    return shared_.queue->reserve(*this, buffers);
+  }
 
   void run(std::byte* const* buffers) const override {
     if (feed_checks_) feed_checks_->run(buffers);
@@ -138,7 +143,7 @@ class CudaBackend final : public plan::Backend {
     const int feeds = program.feeds;
     std::optional<ir::Program> checks = take_feed_checks(program);
     return std::make_unique<CudaExecutable>(
-        plan::make_schedule(std::move(program), evaluate_, kGpuTarget), feeds,
+        plan::make_schedule(std::move(program), evaluate_, target_for(shared_.gpu)), feeds,
         checks ? host_.compile(std::move(*checks)) : nullptr, shared_);
   }
 

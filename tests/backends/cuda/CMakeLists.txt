@@ -1,10 +1,11 @@
 add_subdirectory(simulator)
 
-add_executable(cuda_test kernels_test.cc placement_test.cc random_graphs_test.cc runs_test.cc
+add_executable(cuda_test kernels_test.cc libraries_test.cc placement_test.cc random_graphs_test.cc runs_test.cc
                          training_test.cc ../../plan/random_graph.cc)
 ebb_batch_sources(cuda_test)
 target_link_libraries(cuda_test PRIVATE ebb_backend_harness ebb_workloads)
 target_compile_options(cuda_test PRIVATE ${light_optimisation})
+target_compile_definitions(cuda_test PRIVATE EBB_HAS_CUDNN=$<BOOL:${EBB_CUDNN_INCLUDE_DIR}>)
 add_custom_target(gpu_checks DEPENDS cuda_test replay bench)
 
 add_executable(cuda_cache_test disk_cache_test.cc)
@@ -34,9 +35,10 @@ endfunction()
 
 option(EBB_SIMULATE_ALL "Simulate every conformance case and workload, not a sample" OFF)
 set(nvrtc "EBB_SIMULATOR_NVRTC=80 90")
-# With few multiprocessors, modest shapes get the tiles that large ones get on a real GPU.
-add_simulated_test(Kernels EBB_SIMULATOR_PROCESSORS=2 cuda_test --gtest_filter=Kernels.*)
-foreach(suite Runs Placement RandomGraphsOnGpu)
+foreach(suite Kernels RandomGraphsOnGpu)
+  add_simulated_test(${suite} EBB_SIMULATOR_SMALL=1 cuda_test --gtest_filter=${suite}.*)
+endforeach()
+foreach(suite Libraries Placement Runs)
   add_simulated_test(${suite} "" cuda_test --gtest_filter=${suite}.*)
 endforeach()
 if(EBB_SIMULATE_ALL)

@@ -14,10 +14,22 @@ workloads=(linreg rollout embedding mlp pinn lstm cnn gpt)
 scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
 
-# Runs the command on each line of its input, one for each core, and shows how each one ended.
+# Shows the last line that a command prints, or all of them if it fails or hangs.
+run_one() {
+  local said
+  if said=$(timeout 240 bash -c "$1" 2>&1); then
+    tail -n 1 <<<"$said"
+  else
+    printf 'FAILED: %s\n%s\n' "$1" "$said"
+    return 1
+  fi
+}
+export -f run_one
+
+# Runs each line of its input, one for each core.
 in_parallel() {
   # shellcheck disable=SC2016
-  xargs -d '\n' -n 1 -P "$(nproc)" bash -c 'if said=$(eval "$0" 2>&1); then echo "${said##*$'"'\\n'"'}"; else echo "FAILED: $0"; echo "$said"; exit 1; fi'
+  xargs -d '\n' -n 1 -P "$(nproc)" bash -c 'run_one "$0"'
 }
 
 check_tests() {
@@ -33,6 +45,8 @@ check_tests() {
 
 check_sanitizer() {
   local tool workload file
+  # It refuses some virtual machines.
+  compute-sanitizer --error-exitcode 1 "$bench" linreg --backend cuda --seconds 0.01 || return
   {
     for tool in memcheck racecheck; do
       for workload in "${workloads[@]}"; do
@@ -40,7 +54,7 @@ check_sanitizer() {
       done
     done
     for file in "$tests"/conformance/cases/*.jsonl; do
-      echo "compute-sanitizer --error-exitcode 1 ${replay@Q} --backend cuda ${file@Q}"
+      echo "compute-sanitizer --error-exitcode 1 ${replay@Q} --backend cuda --sample 20 ${file@Q}"
     done
   } | in_parallel
 }

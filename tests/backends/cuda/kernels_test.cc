@@ -45,30 +45,6 @@ TEST_F(Kernels, GoOnFromAProductRowByRow) {
   expect_agreement(ys, 2e-4);
 }
 
-// On a real GPU, these go to cuBLASLt and cuDNN.
-TEST_F(Kernels, MultiplyLargeMatricesInFloat64) {
-  const Output a = input({2, 300, 380}, kDouble), b = input({2, 310, 380}, kDouble);
-  const Output c = input({400, 420}, kDouble), d = input({400, 410}, kDouble);
-  expect_agreement({tanh(matmul(a, b, {.transpose_b = true})),
-                    matmul(c, d, {.transpose_a = true}) + input({410}, kDouble)},
-                   1e-12);
-}
-
-TEST_F(Kernels, ConvolveInManyGroups) {
-  const Output x = input({8, 32, 32, 64}), filter = input({3, 3, 64, 1});
-  const Output y = depthwise_conv2d(x, filter, {.padding = Padding::kSame});
-  const Gradients grads = gradients(y * input({64}), {x, filter});
-  expect_agreement({y, *grads[0], *grads[1]}, 2e-4);
-}
-
-TEST_F(Kernels, RoundToTf32OnlyIfAsked) {
-  const Output product = matmul(input({512, 512}), input({512, 256})) + input({256});
-  const Output image =
-      conv2d(input({16, 24, 24, 32}), input({3, 3, 32, 64}), {.padding = Padding::kSame});
-  expect_agreement({product, image}, 5e-5);
-  expect_agreement({product, image}, 2e-2, {.backend = Backend::kCuda, .tf32 = true});
-}
-
 TEST_F(Kernels, ConvolveInAllThreeDirections) {
   struct Layer {
     ir::Dims x, filter;

@@ -17,7 +17,7 @@ TEST_F(Placement, AScopeTakesAModelAndItsGradientsToTheGpu) {
   const Output loss = on("/device:GPU:0", [&] {
     return reduce_mean(square(tanh(matmul(x, variable(g, "w", noise(kFloat, {4, 3}))))));
   });
-  const Operation train = Sgd({.learning_rate = 0.5}).minimize(loss);
+  const Operation train = Adam({.learning_rate = 0.01}).minimize(loss);
   Session session(g);
   session.initialize();
   Callable step = session.prepare({x}, {loss, train});
@@ -53,6 +53,53 @@ TEST_F(Placement, AFailureOnOneDeviceChangesNoVariableOnAnother) {
   }
   session.run(both);
   EXPECT_EQ(session.run(stack({here, there})).to_vector<int32_t>(), (std::vector{2, 2}));
+}
+
+TEST_F(Placement, AGpuWithoutRoomChangesNoVariableOnTheHost) {
+  const Variable count = on("/cpu:0", [&] { return variable(g, "count", 1); });
+  const Output x = input({200'000}), huge = reduce_sum(cumsum(reshape(x, {-1, 1}) * x, 0));
+  Session session(g, {.backend = Backend::kCuda, .memory_limit = int64_t{1} << 50});
+  session.initialize();
+  EXPECT_TRUE(refuses(
+      [&] {
+        session.run({count.assign_add(1), huge}, feeds);
+      },
+      {"allocate"}, Error::Code::kResourceExhausted));
+  EXPECT_EQ(session.run(count).item<int32_t>(), 1);
+}
+
+TEST_F(Placement, OnlyTheSliceThatIsReadCrosses) {
+  const Output table = on("/cpu:0", [&] {
+    return variable(g, "table", noise(kFloat, {1000, 16}));
+  });
+  const std::string plan = expect_agreement({exp(slice(table, {5, 0}, {1, 16}))}, 1e-6);
+  EXPECT_TRUE(mentions(plan, "Copy float32[1,16]")) << plan;
+  EXPECT_FALSE(mentions(plan, "Copy float32[1000,16]")) << plan;
+}
+
+TEST_F(Placement, ATableOnTheHostTrainsWithAModelOnTheGpu) {
+  const Output rows = on("/cpu:0", [&] {
+    return gather(variable(g, "table", noise(kFloat, {50, 4})), fed(Tensor({3}, {7, 9, 7})));
+  });
+  const Output loss = reduce_sum(tanh(matmul(rows, variable(g, "w", noise(kFloat, {4, 2}, 1)))));
+  const Operation train = Adam({.learning_rate = 0.1}).minimize(loss);
+  Session spread(g, kOnGpu), host(g);
+  spread.initialize();
+  host.initialize();
+  for (int step = 0; step < 3; ++step) {
+    EXPECT_TRUE(
+        close_to(spread.run({loss, train}, feeds)[0], host.run({loss, train}, feeds)[0], 1e-5));
+  }
+}
+
+TEST_F(Placement, AGroupFollowsAnAssignmentToItsVariable) {
+  const Output assigned = on("/cpu:0", [&] { return variable(g, "v", 1.0F); }).assign_add(1);
+  const Scope beside = g.colocate_with(assigned.op());
+  Session session(g, kOnGpu);
+  session.initialize();
+  Callable step = session.prepare({}, {exp(assigned)});
+  step();
+  EXPECT_FALSE(mentions(step.explain(), "GPU")) << step.explain();
 }
 
 TEST_F(Placement, AMissingGpuIsAnErrorUnlessPlacementIsSoft) {

@@ -1,4 +1,5 @@
 // Conv, as cuDNN's or as a product whose operand is the image's patches, and Pool.
+#include <algorithm>
 #include <array>
 
 #include "backends/cuda/generate/product.h"
@@ -121,8 +122,9 @@ void add_convolution(Generator& out, const plan::Group& group, ir::Id id) {
                                        : conv.mode == ConvMode::kInput ? first
                                                                        : second};
   const Product product = product_of(out, id, convolution);
-  const bool aligned =
-      product.shape.batch > 1 || (product.shape.a.packed && product.shape.b.packed);
+  const bool aligned = std::all_of(node.operands.begin(), node.operands.end(), [&](ir::Id operand) {
+    return out.layout.pointer(operand).address.offset % kWidestAccess == 0;
+  });
   if (aligned && is_worth_cudnn(out, product.shape) &&
       add_library_convolution(out, group, id, convolution)) {
     return;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "backends/cuda/runtime/graph.h"
 #include "backends/cuda/runtime/vendor.h"
 #include "tensor/fail.h"
 #include "tensor/memory.h"
@@ -144,7 +145,9 @@ std::shared_ptr<const LibraryCall> VendorLibraries::prepare(const LibraryProduct
   std::shared_ptr<CublasHandle> library = open(cublas_);
   if (!library || std::max({product.batch, product.m, product.n, product.k}) > INT32_MAX)
     return nullptr;
-  return std::make_shared<CublasProduct>(std::move(library), product, tf32_);
+  auto call = std::make_shared<CublasProduct>(std::move(library), product, tf32_);
+  rehearse(gpu_, *call);
+  return call;
 } catch (const Error&) {
   return nullptr;
 }

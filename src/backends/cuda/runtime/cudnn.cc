@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "backends/cuda/runtime/graph.h"
 #include "tensor/fail.h"
 
 namespace ebb::cuda {
@@ -208,8 +209,10 @@ std::shared_ptr<const LibraryCall> VendorLibraries::prepare(
   if (!suits_cudnn(convolution)) return nullptr;
   const OnGpu scope(gpu_);
   std::shared_ptr<CudnnHandle> library = open(cudnn_);
-  return library ? std::make_shared<CudnnConvolution>(std::move(library), convolution, tf32_)
-                 : nullptr;
+  if (!library) return nullptr;
+  auto call = std::make_shared<CudnnConvolution>(std::move(library), convolution, tf32_);
+  rehearse(gpu_, *call);
+  return call;
 } catch (const Error&) {
   return nullptr;
 }

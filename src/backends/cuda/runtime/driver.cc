@@ -46,7 +46,8 @@ Gpu open_gpu(int number) {
   Gpu gpu{number, name.data(),
           10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
               attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
-          attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), nullptr};
+          attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)};
+  require(cuda.cuDeviceTotalMem(&gpu.memory, device));
   if (gpu.architecture < kLeastArchitecture) {
     fail("{} has compute capability {}.{}, but Ebb needs 8.0 or more", gpu.name,
          gpu.architecture / 10, gpu.architecture % 10);

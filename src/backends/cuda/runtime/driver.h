@@ -21,6 +21,7 @@ struct Driver {
   EBB_IMPORT(cuDeviceGet);
   EBB_IMPORT(cuDeviceGetName);
   EBB_IMPORT(cuDeviceGetAttribute);
+  EBB_IMPORT(cuDeviceTotalMem);
   EBB_IMPORT(cuDevicePrimaryCtxRetain);
   EBB_IMPORT(cuCtxPushCurrent);
   EBB_IMPORT(cuCtxPopCurrent);
@@ -66,6 +67,7 @@ struct Gpu {
   std::string name;
   int architecture;  ///< 90 for compute capability 9.0.
   int processors;
+  size_t memory;  ///< In bytes.
   CUcontext context;
 
   /// Throws kUnavailable with the cause.

@@ -25,15 +25,25 @@ GraphDraft capture(const Gpu& gpu, const LibraryCall& call, std::span<const uint
   return {graph, {&gpu}};
 }
 
+GraphDraft empty_graph(const Gpu& gpu) {
+  CUgraph graph = nullptr;
+  expect(driver().cuGraphCreate(&graph, 0), "create a graph");
+  return {graph, {&gpu}};
+}
+
+CUgraphNode add_call(const Gpu& gpu, CUgraph graph, const LibraryCall& call,
+                     std::span<const uint64_t> addresses) {
+  CUgraphNode node = nullptr;
+  const GraphDraft child = capture(gpu, call, addresses);
+  expect(driver().cuGraphAddChildGraphNode(&node, graph, nullptr, 0, child.get()),
+         "add a call to a graph");
+  return node;
+}
+
 CUgraphNode add_node(const Gpu& gpu, CUgraph graph, const Launch& launch,
                      const std::vector<Kernel>& kernels, std::vector<uint64_t> words) {
+  if (launch.call) return add_call(gpu, graph, *launch.call, words);
   CUgraphNode node = nullptr;
-  if (launch.call) {
-    const GraphDraft call = capture(gpu, *launch.call, words);
-    expect(driver().cuGraphAddChildGraphNode(&node, graph, nullptr, 0, call.get()),
-           "add a call to a graph");
-    return node;
-  }
   const Kernel& kernel = kernels[launch.kernel];
   void* argument = words.data();
   const CUDA_KERNEL_NODE_PARAMS parameters{
@@ -53,11 +63,18 @@ CUgraphNode add_node(const Gpu& gpu, CUgraph graph, const Launch& launch,
 
 }  // namespace
 
+void rehearse(const Gpu& gpu, const LibraryCall& call) {
+  constexpr int kMostAddresses = 5;
+  const DeviceMemory anywhere = allocate_on(gpu, 1);
+  const GraphDraft graph = empty_graph(gpu);
+  add_call(gpu, graph.get(), call,
+           std::vector<uint64_t>(kMostAddresses, address_of(anywhere.get())));
+}
+
 ReadyGraph make_graph(const Gpu& gpu, const std::vector<Launch>& launches,
                       const std::vector<Kernel>& kernels, std::span<const uint64_t> spaces) {
-  CUgraph graph = nullptr;
-  expect(driver().cuGraphCreate(&graph, 0), "create a graph");
-  const GraphDraft owner(graph, {&gpu});
+  const GraphDraft owner = empty_graph(gpu);
+  CUgraph graph = owner.get();
   std::vector<CUgraphNode> nodes;
   for (const Launch& launch : launches) {
     std::vector<uint64_t> words;

@@ -11,4 +11,7 @@ namespace ebb::cuda {
 ReadyGraph make_graph(const Gpu& gpu, const std::vector<Launch>& launches,
                       const std::vector<Kernel>& kernels, std::span<const uint64_t> spaces);
 
+/// Throws unless `call` can be part of a graph. Nothing runs.
+void rehearse(const Gpu& gpu, const LibraryCall& call);
+
 }  // namespace ebb::cuda

@@ -40,7 +40,7 @@ Verdict Queue::start(const Job& job, std::byte* const* buffers, bool awaits_verd
   keep_promises(slot);
   make_room(slot, footprint);
   slot.promises.reserve(footprint.results.size());  // Nothing may throw once the run has started.
-  CUgraphExec graph = graph_for(job, buffers);
+  CUgraphExec graph = graph_for(job, next_, buffers);
   send_feeds(slot, footprint, buffers, pool);
   slot.receipt() = {};
   expect(driver().cuGraphLaunch(graph, runs_.get()), "start a run");
@@ -58,6 +58,17 @@ Verdict Queue::start(const Job& job, std::byte* const* buffers, bool awaits_verd
   return {};
 }
 
+bool Queue::reserve(const Job& job, std::byte* const* buffers) {
+  const std::scoped_lock lock(mutex_);
+  const OnGpu scope(gpu_);
+  bool moved = false;
+  for (int slot = 0; slot < kSlots; ++slot) {
+    moved |= make_room(slots_[slot], job.footprint());
+    graph_for(job, slot, buffers);
+  }
+  return moved;
+}
+
 // The receipt comes as soon as the results do, so this reads it rather than wait for the stream.
 void Queue::await(Slot& slot) {
   if (!slot.in_flight) return;
@@ -70,7 +81,10 @@ void Queue::await(Slot& slot) {
     if (waited < kSpinning) continue;
     const OnGpu scope(gpu_);
     const CUresult state = driver().cuStreamQuery(runs_.get());
-    if (state != CUDA_ERROR_NOT_READY) expect(state, "finish a run");
+    if (state != CUDA_ERROR_NOT_READY && arrived == 0) {
+      expect(state, "finish a run");
+      fail(Error::Code::kUnavailable, "The GPU finished a run without sending its results.");
+    }
     std::this_thread::sleep_for(waited / 200);
   }
   slot.in_flight = false;
@@ -105,10 +119,13 @@ void Queue::cancel(std::byte* block) noexcept {
   }
 }
 
-void Queue::make_room(Slot& slot, const Footprint& footprint) {
+bool Queue::make_room(Slot& slot, const Footprint& footprint) {
+  bool moved = false;
   const auto grow = [&](auto& memory, int64_t& bytes, int64_t needed, auto allocate_there) {
     if (needed <= bytes) return;
+    keep_promises(slot);
     synchronize();
+    moved = true;
     memory.reset();
     bytes = 0;
     memory = allocate_there(gpu_, needed);
@@ -117,15 +134,16 @@ void Queue::make_room(Slot& slot, const Footprint& footprint) {
   grow(arena_, arena_bytes_, footprint.arena_bytes, allocate_on);
   grow(slot.feeds, slot.feed_bytes, footprint.feeds_end, allocate_on);
   grow(slot.pinned, slot.pinned_bytes, footprint.pinned_bytes, allocate_pinned);
+  return moved;
 }
 
-CUgraphExec Queue::graph_for(const Job& job, std::byte* const* buffers) {
-  const Slot& slot = slots_[next_];
+CUgraphExec Queue::graph_for(const Job& job, int slot_number, std::byte* const* buffers) {
+  const Slot& slot = slots_[slot_number];
   std::array<uint64_t, kFirstState> spaces{};
   spaces[kArena] = address_of(arena_.get());
   spaces[kFeeds] = address_of(slot.feeds.get());
   spaces[kPinned] = address_of(slot.pinned.get());
-  Job::Bound& bound = job.graphs_[next_];
+  Job::Bound& bound = job.graphs_[slot_number];
   if (!std::equal(spaces.begin(), spaces.end(), bound.spaces.begin(), bound.spaces.end())) {
     bound.graph = job.make_graph({spaces.begin(), spaces.end()}, buffers);
     bound.spaces.assign(spaces.begin(), spaces.end());

@@ -44,6 +44,9 @@ class Queue final : public Sender {
   Verdict start(const Job& job, std::byte* const* buffers, bool awaits_verdict,
                 cpu::ThreadPool& pool);
 
+  /// As plan::Executable::reserve().
+  bool reserve(const Job& job, std::byte* const* buffers);
+
   void deliver(std::byte* block) override;
   void cancel(std::byte* block) noexcept override;
 
@@ -73,10 +76,10 @@ class Queue final : public Sender {
 
   void await(Slot& slot);
   void keep_promises(Slot& slot);
-  void make_room(Slot& slot, const Footprint& footprint);
+  bool make_room(Slot& slot, const Footprint& footprint);
   void send_feeds(Slot& slot, const Footprint& footprint, std::byte* const* buffers,
                   cpu::ThreadPool& pool);
-  CUgraphExec graph_for(const Job& job, std::byte* const* buffers);
+  CUgraphExec graph_for(const Job& job, int slot_number, std::byte* const* buffers);
   void synchronize();
 
   const Gpu& gpu_;

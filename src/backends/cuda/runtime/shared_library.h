@@ -21,7 +21,9 @@ class SharedLibrary {
 #define EBB_QUOTED(text) #text
 /// A member that points to the function `name` of the member `library`. The name is expanded first,
 /// since NVIDIA's headers define some as their current versions.
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is declared here.
 #define EBB_IMPORT(name) \
   decltype(&::name) name = reinterpret_cast<decltype(&::name)>(library.find(EBB_QUOTED(name)))
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace ebb::cuda

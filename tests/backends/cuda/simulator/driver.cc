@@ -1,6 +1,5 @@
 // The part of the CUDA driver that Ebb uses, for two imaginary GPUs whose memory is the host's.
-// Work is done when it is asked for. A graph runs each node as late as its edges allow, so that a
-// missing edge changes the result.
+// A graph runs each node as late as its edges allow, so that a missing edge changes the result.
 #include <cuda.h>
 #include <dlfcn.h>
 #include <sys/mman.h>
@@ -17,16 +16,14 @@
 
 #include "grid.h"
 #include "guarded.h"
+#include "streams.h"
 
-using ebb::simulator::allocate_guarded;
-using ebb::simulator::free_guarded;
+using namespace ebb::simulator;
 
 struct CUctx_st {};
-struct CUstream_st {};
-struct CUevent_st {};
 
 struct CUfunc_st {
-  ebb::simulator::KernelFunction code;
+  KernelFunction code;
   int words;
   unsigned most_shared_bytes = 48 << 10;
 };
@@ -39,9 +36,7 @@ struct CUmod_st {
 
 struct CUgraphNode_st {
   size_t number;
-  CUfunc_st function;
-  std::vector<uint64_t> arguments;
-  unsigned blocks, shared_bytes;
+  Work work;
   std::vector<size_t> dependents;
   int dependencies = 0;
 };
@@ -51,7 +46,7 @@ struct CUgraph_st {
 };
 
 struct CUgraphExec_st {
-  std::vector<CUgraphNode_st> in_order;
+  std::vector<Work> in_order;
 };
 
 namespace {
@@ -60,8 +55,11 @@ constexpr int kGpus = 2, kMostSharedBytes = 99 << 10;
 constexpr size_t kAlignment = 256;
 thread_local int contexts = 0;
 
+// On a small GPU, modest shapes get the tiles and the shared arena that large ones get on a real
+// one.
+bool is_small() { return std::getenv("EBB_SIMULATOR_SMALL") != nullptr; }
+
 // Does `work` unless the caller has forgotten to make a context current.
-template <class Work>
 CUresult in_context(const Work& work) {
   if (contexts == 0) return CUDA_ERROR_INVALID_CONTEXT;
   work();
@@ -84,8 +82,9 @@ CUresult destroy(T* handle) {
   return in_context([&] { delete handle; });
 }
 
-CUresult nothing_to_do() {
-  return in_context([] {});
+CUresult add_node(CUgraphNode* node, CUgraph graph, Work work) {
+  graph->nodes.push_back({graph->nodes.size(), std::move(work)});
+  return give(node, &graph->nodes.back());
 }
 
 }  // namespace
@@ -98,26 +97,17 @@ CUresult cuDeviceGet(CUdevice* device, int number) { return give(device, number)
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) { static CUctx_st one; return give(context, &one); }
 CUresult cuCtxPushCurrent(CUcontext) { return give(&contexts, contexts + 1); }
 CUresult cuCtxPopCurrent(CUcontext*) { return give(&contexts, contexts - 1); }
-CUresult cuStreamCreate(CUstream* stream, unsigned) { return create(stream); }
-CUresult cuStreamDestroy(CUstream stream) { return destroy(stream); }
-CUresult cuStreamQuery(CUstream) { return nothing_to_do(); }
-CUresult cuStreamSynchronize(CUstream) { return nothing_to_do(); }
-CUresult cuStreamWaitEvent(CUstream, CUevent, unsigned) { return nothing_to_do(); }
-CUresult cuEventCreate(CUevent* event, unsigned) { return create(event); }
-CUresult cuEventDestroy(CUevent event) { return destroy(event); }
-CUresult cuEventRecord(CUevent, CUstream) { return nothing_to_do(); }
 CUresult cuGraphCreate(CUgraph* graph, unsigned) { return create(graph); }
 CUresult cuGraphDestroy(CUgraph graph) { return destroy(graph); }
 CUresult cuGraphExecDestroy(CUgraphExec graph) { return destroy(graph); }
-
-// Only calls to cuBLASLt and cuDNN need these, and the simulator has neither.
-CUresult cuStreamBeginCapture(CUstream, CUstreamCaptureMode) { return CUDA_ERROR_NOT_SUPPORTED; }
-CUresult cuStreamEndCapture(CUstream, CUgraph*) { return CUDA_ERROR_NOT_SUPPORTED; }
-CUresult cuGraphAddChildGraphNode(CUgraphNode*, CUgraph, const CUgraphNode*, size_t, CUgraph) { return CUDA_ERROR_NOT_SUPPORTED; }
 // clang-format on
 
 CUresult cuGetErrorString(CUresult error, const char** text) {
   return give(text, error == CUDA_ERROR_OUT_OF_MEMORY ? "out of memory" : nullptr);
+}
+
+CUresult cuDeviceTotalMem(size_t* bytes, CUdevice) {
+  return give(bytes, is_small() ? 1 : size_t{80} << 30);
 }
 
 CUresult cuDeviceGetName(char* name, int length, CUdevice) {
@@ -126,12 +116,10 @@ CUresult cuDeviceGetName(char* name, int length, CUdevice) {
 }
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
-  const char* processors = std::getenv("EBB_SIMULATOR_PROCESSORS");
   const std::map<CUdevice_attribute, int> values{
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0},
-      {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
-       processors != nullptr ? std::atoi(processors) : 132}};
+      {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, is_small() ? 2 : 132}};
   return give(value, values.at(attribute));
 }
 
@@ -141,6 +129,7 @@ CUresult cuMemHostAlloc(void** memory, size_t bytes, unsigned) {
 }
 
 CUresult cuMemFreeHost(void* memory) {
+  finish_all_work();
   return in_context([&] { free_guarded(memory); });
 }
 
@@ -153,12 +142,20 @@ CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
 
 CUresult cuMemFree(CUdeviceptr address) { return cuMemFreeHost(reinterpret_cast<void*>(address)); }
 
-CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t bytes, CUstream) {
-  return in_context([&] { std::memcpy(reinterpret_cast<void*>(to), from, bytes); });
+// Pinned memory is read late, and any other at once.
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
+  const auto* source = static_cast<const char*>(from);
+  const std::string staged(source, is_guarded(from) ? 0 : bytes);
+  return in_context([&] {
+    enqueue(stream, [=] {
+      std::memcpy(reinterpret_cast<void*>(to), staged.empty() ? source : staged.data(), bytes);
+    });
+  });
 }
 
-CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream) {
-  return in_context([&] { std::memset(reinterpret_cast<void*>(to), value, bytes); });
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream) {
+  return in_context(
+      [&] { enqueue(stream, [=] { std::memset(reinterpret_cast<void*>(to), value, bytes); }); });
 }
 
 // The image is the size of a shared library, then its bytes.
@@ -187,7 +184,7 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
   if (code == nullptr) return CUDA_ERROR_NOT_FOUND;
   const auto* words =
       static_cast<const int*>(dlsym(module->library, (name + std::string("_words")).c_str()));
-  module->functions.push_back({reinterpret_cast<ebb::simulator::KernelFunction>(code), *words});
+  module->functions.push_back({reinterpret_cast<KernelFunction>(code), *words});
   return give(function, &module->functions.back());
 }
 
@@ -203,13 +200,26 @@ CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph graph, const CUgraphNod
       launch->gridDimX == 0) {
     return CUDA_ERROR_INVALID_VALUE;
   }
-  const auto* words = static_cast<const uint64_t*>(launch->kernelParams[0]);
-  graph->nodes.push_back({graph->nodes.size(),
-                          function,
-                          {words, words + function.words},
-                          launch->gridDimX,
-                          launch->sharedMemBytes});
-  return give(node, &graph->nodes.back());
+  const auto* first = static_cast<const uint64_t*>(launch->kernelParams[0]);
+  const std::vector<uint64_t> words(first, first + function.words);
+  return add_node(node, graph, [words, code = function.code, launched = *launch] {
+    run_grid(code, words.data(), launched.gridDimX, launched.sharedMemBytes);
+  });
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {
+  return in_context([&] { begin_capture(stream); });
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
+  CUgraphNode node = nullptr;
+  return add_node(&node, *graph = new CUgraph_st, end_capture(stream));
+}
+
+// A captured graph has one node.
+CUresult cuGraphAddChildGraphNode(CUgraphNode* node, CUgraph graph, const CUgraphNode*, size_t,
+                                  CUgraph child) {
+  return add_node(node, graph, child->nodes.at(0).work);
 }
 
 CUresult cuGraphAddDependencies(CUgraph, const CUgraphNode* from, const CUgraphNode* to,
@@ -230,7 +240,7 @@ CUresult cuGraphInstantiate(CUgraphExec* ready_graph, CUgraph graph, unsigned lo
   }
   while (!ready.empty()) {
     const CUgraphNode_st& node = nodes[ready.extract(ready.begin()).value()];
-    (*ready_graph)->in_order.push_back(node);
+    (*ready_graph)->in_order.push_back(node.work);
     for (const size_t dependent : node.dependents) {
       if (--nodes[dependent].dependencies == 0) ready.insert(dependent);
     }
@@ -238,13 +248,8 @@ CUresult cuGraphInstantiate(CUgraphExec* ready_graph, CUgraph graph, unsigned lo
   return CUDA_SUCCESS;
 }
 
-CUresult cuGraphLaunch(CUgraphExec graph, CUstream) {
-  static std::mutex mutex;
-  const std::scoped_lock lock(mutex);
+CUresult cuGraphLaunch(CUgraphExec graph, CUstream stream) {
   return in_context([&] {
-    for (const CUgraphNode_st& node : graph->in_order) {
-      ebb::simulator::run_grid(node.function.code, node.arguments.data(), node.blocks,
-                               node.shared_bytes);
-    }
+    for (const Work& work : graph->in_order) enqueue(stream, work);
   });
 }

@@ -30,6 +30,12 @@ void* allocate_guarded(size_t bytes, size_t alignment) {
   return start + open - used;
 }
 
+bool is_guarded(const void* address) {
+  const std::scoped_lock lock(mappings_mutex);
+  const auto next = mappings.upper_bound(const_cast<void*>(address));
+  return next != mappings.begin() && address < &std::prev(next)->second.back();
+}
+
 void free_guarded(void* memory) {
   const std::scoped_lock lock(mappings_mutex);
   const std::span<char> mapped = mappings.extract(memory).mapped();

@@ -64,16 +64,15 @@ class CpuExecutable final : public plan::Executable {
   CpuExecutable(plan::Schedule schedule, Isa isa, ThreadPool& pool)
       : schedule_(std::move(schedule)), isa_(isa), pool_(pool) {
     kernels_.reserve(schedule_.kernels.size());
-    // In a smaller arena, a product's operands are probably near when it starts.
+    // In a smaller arena, a kernel's operands are probably near when it starts.
     const bool starts_cold = schedule_.arena_bytes > 4 * caches().level2;
     Kernel* last_product = nullptr;
     for (const plan::Group& group : schedule_.kernels) {
       const Scratch needed = kernels_.emplace_back(make_kernel(schedule_, group, isa))->scratch();
       scratch_.shared = std::max(scratch_.shared, round_up(needed.shared, kAlignment));
       scratch_.per_worker = std::max(scratch_.per_worker, round_up(needed.per_worker, kAlignment));
-      if (group.product < 0 || !starts_cold) continue;
       if (last_product != nullptr) last_product->fetch_for(*kernels_.back());
-      last_product = kernels_.back().get();
+      if (group.product >= 0 && starts_cold) last_product = kernels_.back().get();
     }
   }
 

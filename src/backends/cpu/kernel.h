@@ -54,7 +54,8 @@ class Kernel {
 
   /// Adds the memory that it would otherwise wait for when it starts.
   virtual void list_start(const Frame& /*frame*/, Streams& /*streams*/) const {}
-  /// Lets it fetch the start of `later`, which outlives its runs, as it ends.
+  /// Lets it fetch the start of `later`, which outlives its runs, as it ends. The nearest come
+  /// first.
   virtual void fetch_for(const Kernel& /*later*/) {}
 };
 

@@ -88,7 +88,10 @@ BatchedProduct describe_product(const KernelSpec& spec, bool keep_product) {
 template <class T>
 class ProductKernel : public Kernel {
  public:
-  void fetch_for(const Kernel& later) override { later_ = &later; }
+  void fetch_for(const Kernel& later) override {
+    constexpr size_t kMostLater = 4;
+    if (later_.size() < kMostLater) later_.push_back(&later);
+  }
 
  protected:
   static constexpr int64_t kBytes = sizeof(T);
@@ -144,12 +147,14 @@ class ProductKernel : public Kernel {
                            std::min(rows, product_.layout.m), streams);
   }
 
-  /// Lists what the epilogue of some rows will touch and, after the `last`, what the next product
+  /// Lists what the epilogue of some rows will touch and, after the `last`, what the next kernels
   /// will. Null if there is nothing worth fetching.
   Streams* list_sequel(const Frame& frame, int64_t first_row, int64_t rows, bool last,
                        Streams& streams) const {
     if (!fetches_) return nullptr;
-    if (last && later_ != nullptr) later_->list_start(frame, streams);
+    if (last) {
+      for (const Kernel* kernel : later_) kernel->list_start(frame, streams);
+    }
     const int64_t n = product_.layout.n;
     if (epilogue_) epilogue_->list_memory(frame, first_row * n, (first_row + rows) * n, streams);
     return &streams;
@@ -158,7 +163,7 @@ class ProductKernel : public Kernel {
   BatchedProduct product_;
   Multiplier<T> multiplier_;
   std::unique_ptr<Epilogue> epilogue_;
-  const Kernel* later_ = nullptr;
+  std::vector<const Kernel*> later_;
   int64_t row_cost_ = 0, parts_ = 0;
   bool threaded_ = false, fetches_ = false;
   Scratch reserved_;

@@ -97,6 +97,11 @@ class FusedKernel final : public Kernel {
 
   Scratch scratch() const override { return program_.scratch(parts_); }
 
+  void list_start(const Frame& frame, Streams& streams) const override {
+    constexpr int64_t kMostElements = 8192;
+    program_.list_memory(frame, 0, std::min(program_.code().size, kMostElements), streams);
+  }
+
   void run(const Frame& frame) const override {
     frame.pool.run(parts_, [&](int64_t part, int worker) {
       const int64_t begin = part * part_size_,

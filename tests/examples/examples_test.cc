@@ -85,6 +85,12 @@ TEST_F(TinyFashion, IsLearnedWithPlainOutput) {
   EXPECT_THAT(outcome.output, EndsWith("\ntest accuracy 1.0000\n"));
 }
 
+TEST_F(TinyFashion, IsLearnedOnAGpu) {
+  const Outcome outcome = train("--device gpu --epochs 8 --batch 5 --rate 0.003 --seed 1");
+  if (outcome.output.find("Cannot use GPU 0") != std::string::npos) GTEST_SKIP() << outcome.output;
+  EXPECT_THAT(outcome.output, EndsWith("\ntest accuracy 1.0000\n"));
+}
+
 TEST_F(TinyFashion, SaysWhichFileIsWrongAndHow) {
   const struct {
     std::string file;

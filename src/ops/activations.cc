@@ -1,9 +1,7 @@
 // The activations of neural networks. Where they can, their gradients read the output, which the
 // next layer keeps anyway, so that the input need not be stored.
 #include <limits>
-#include <numbers>
 
-#include "ebb/gradients.h"
 #include "ebb/ops/nn.h"
 #include "ops/elementwise.h"
 
@@ -169,16 +167,6 @@ constexpr OpDef kSigmoidGrad{
 Output tanh_backward(const Output& y, const Output& dy) { return emit(kTanhGrad, {y, dy}); }
 Output sigmoid_backward(const Output& y, const Output& dy) { return emit(kSigmoidGrad, {y, dy}); }
 
-// z * gate(z). Its gradient is dy times one `slope(z, gate, y)`, which the forward pass can keep in
-// place of z and the gate.
-template <class Gate, class Slope>
-Output gated(const Output& x, const Gate& gate_of, const Slope& slope_of) {
-  // The gates are exactly 0 long before this, but 0 times -infinity would be NaN.
-  const Output z = maximum(x, -1000), gate = gate_of(z), y = z * gate;
-  return custom_gradient(
-      y, {x}, [&](const Output& dy) -> Gradients { return {chain(slope_of(z, gate, y), dy)}; });
-}
-
 }  // namespace
 
 OpDefs ops::activations() {
@@ -202,35 +190,6 @@ Output elu(const Output& x, double alpha) {
   const Transaction transaction(x);
   const Output y = emit(kElu, {x});
   return alpha == 1 ? y : where(y < 0, alpha * y, y);
-}
-
-Output silu(const Output& x) {
-  const Transaction transaction(x);
-  expect_floats("silu", x);
-  return gated(x, sigmoid, [](const Output&, const Output& gate, const Output& y) {
-    return gate + mul_no_nan(y, 1 - gate);
-  });
-}
-
-// erfc and sigmoid keep the left tail, which 1 + erf and 1 + tanh would cancel away.
-Output gelu(const Output& x, GeluOptions options) {
-  using std::numbers::inv_sqrtpi, std::numbers::sqrt2;
-  const Transaction transaction(x);
-  expect_floats("gelu", x);
-  if (!options.approximate) {
-    return gated(
-        x, [](const Output& z) { return 0.5 * erfc(z * (-sqrt2 / 2)); },
-        [](const Output& z, const Output& gate, const Output&) {
-          return gate + mul_no_nan(z * (inv_sqrtpi / sqrt2), exp(-0.5 * square(z)));
-        });
-  }
-  // (1 + tanh(u)) / 2 = sigmoid(2 u), where u = sqrt(2 / pi) (z + 0.044715 z^3).
-  constexpr double kLinear = 2 * sqrt2 * inv_sqrtpi, kCubic = kLinear * 0.044715;
-  return gated(
-      x, [](const Output& z) { return sigmoid(z * (kLinear + kCubic * square(z))); },
-      [](const Output& z, const Output& gate, const Output& y) {
-        return gate + mul_no_nan(y * (kLinear + 3 * kCubic * square(z)), 1 - gate);
-      });
 }
 
 }  // namespace ebb

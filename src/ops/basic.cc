@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "ops/op.h"
+#include "ops/shortcuts.h"
 #include "ops/sizes.h"
 
 namespace ebb {
@@ -34,6 +35,7 @@ constexpr OpDef kIdentityN{
     .lower = lower_identities,
     .gradient =
         [](const Operation& op, const Gradients& dys) {
+          if (std::optional<Gradients> shorter = ops::shortcut_gradients(op, dys)) return *shorter;
           Gradients dxs = dys;
           for (int i = 0; i < std::ssize(dys); ++i) {
             if (is_floating(op.input(i).dtype())) dxs[i] = ops::given_or_zeros(op, dys, i);

@@ -1,10 +1,10 @@
 // Biases and normalisation.
 #include <cmath>
 
-#include "ebb/gradients.h"
 #include "ebb/ops/nn.h"
 #include "ops/axes.h"
 #include "ops/op.h"
+#include "ops/shortcuts.h"
 #include "ops/sizes.h"
 
 namespace ebb {
@@ -205,19 +205,24 @@ constexpr OpDef kBatchNorm{
 
 // ---- Layer normalisation ------------------------------------------------------------------------
 
-// Each row with a mean of 0 and a variance of 1. Its gradient takes half the steps of the chain
-// rule's, and needs only the result.
+Output row_means(const Output& x) { return reduce_mean(x, -1, {.keep_dims = true}); }
+
+// Each row with a mean of 0 and a variance of 1.
 Output standardized(const Output& x, double epsilon) {
-  const auto row_means = [](const Output& v) { return reduce_mean(v, -1, {.keep_dims = true}); };
   const Output centered = x - row_means(x);
-  const Output scale = rsqrt(row_means(square(centered)) + epsilon), y = centered * scale;
-  return custom_gradient(y, {x}, [&](const Output& dy) -> Gradients {
-    const Output along_y = -row_means(dy * y);
-    return {(dy - row_means(dy) + y * along_y) * scale};
-  });
+  const Output scale = rsqrt(row_means(square(centered)) + epsilon);
+  return with_shortcut(ops::kStandardizeShortcut, {.y = centered * scale, .x = x, .inner = scale});
+}
+
+// It takes half the steps of the chain rule's, and needs only the result and the scale.
+Output standardized_gradient(const ops::Evaluation& f, const Output& dy) {
+  const Output along_y = -row_means(dy * f.y);
+  return (dy - row_means(dy) + f.y * along_y) * f.inner;
 }
 
 }  // namespace
+
+const ops::Shortcut ops::kStandardizeShortcut{"standardize", standardized_gradient};
 
 OpDefs ops::normalization() { return {&kBiasAdd, &kBiasAddGrad, &kBatchNorm}; }
 

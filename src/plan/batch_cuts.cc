@@ -46,13 +46,18 @@ MaybeCut cut_images(const ir::Node& node, BatchCut cut) {
   return {{BatchRole::kCut, cut, {cut, {}}}};
 }
 
-MaybeCut cut_reduce(const ir::Node& node, const ir::Dims& operand, BatchCut cut) {
-  if (operand.size() != node.dims.size()) return std::nullopt;
-  if (node.dims[cut.axis] == operand[cut.axis]) return cut_alike(node, cut);
-  if (node.as<ir::Reduce>()->reduction != ir::Reduction::kSum || !is_floating(node.dtype)) {
-    return std::nullopt;
+// The result need not have the operand's axes, so only the Axis says where the items end up.
+MaybeCut cut_reduce(const ir::Node& node, const ir::Dims& operand, BatchCut cut, int64_t items) {
+  const ir::Reduce& reduce = *node.as<ir::Reduce>();
+  int64_t elements = cut.elements(operand);
+  if (elements >= reduce.axis.inner * reduce.axis.size) {
+    elements /= reduce.axis.size;
+  } else if (elements >= reduce.axis.inner) {
+    const bool adds = reduce.reduction == ir::Reduction::kSum && is_floating(node.dtype);
+    return adds ? MaybeCut({BatchRole::kSum, {}, {cut}}) : std::nullopt;
   }
-  return {{BatchRole::kSum, {}, {cut}}};
+  const std::optional<BatchCut> own = cut_of_window(ir::Strided::dense(node.dims), elements, items);
+  return own ? MaybeCut({BatchRole::kCut, *own, {cut}}) : std::nullopt;
 }
 
 MaybeCut cut_gather(const ir::Node& node, const ir::Dims& indices, BatchCut cut) {
@@ -128,7 +133,9 @@ class CutFinder {
     if (node.is<ir::Map>()) return cut_alike(node, cut);
     if (node.is<ir::MatMul>()) return cut_product(node, i, cut);
     if (node.is<ir::Conv>() || node.is<ir::Pool>()) return cut_images(node, cut);
-    if (node.is<ir::Reduce>()) return cut_reduce(node, program_[node.operands[0]].dims, cut);
+    if (node.is<ir::Reduce>()) {
+      return cut_reduce(node, program_[node.operands[0]].dims, cut, items_);
+    }
     if (node.is<ir::Gather>()) return cut_gather(node, program_[node.operands[1]].dims, cut);
     if (node.is<ir::Copy>()) return cut_copy(node, i, cut);
     return std::nullopt;

@@ -11,10 +11,13 @@ namespace {
 
 using ir::Value;
 
-// Nothing says which Input is the batch, but feeds come first, and each try takes a pass.
-constexpr int kMostTriedInputs = 4, kMostTriedAxes = 2;
+// Nothing says where the batch is, and each try takes a pass.
+constexpr size_t kMostTries = 8;
+constexpr int kMostTriedAxes = 2;
 // A slice adds its blocks up in their own precision.
 constexpr int64_t kMostBlocksInSlice = 64;
+constexpr int64_t kLeastOversizedBlocks = 8;
+constexpr int64_t kVectorItems = 16;
 
 BatchSplit split_along(const ir::Program& program, ir::Id seed, int axis) {
   BatchSplit split{program, program[seed].dims[axis], find_batch_cuts(program, seed, axis)};
@@ -82,13 +85,23 @@ SplitCosts costs_of(const BatchSplit& split, const Schedule& schedule) {
   return costs;
 }
 
+// A long chain of small steps fills a large arena too, but each block would enter every step again.
+int64_t least_block_items(const BatchSplit& split, int64_t least_value_bytes) {
+  int64_t values = 0, item_bytes = 0;
+  for (ir::Id id = 0; id < split.program.size(); ++id) {
+    if (split.nodes[id].role != BatchRole::kCut || !needs_kernel(split.program[id])) continue;
+    ++values;
+    item_bytes += split.program[id].bytes() / split.items;
+  }
+  return std::min(kVectorItems, values * least_value_bytes / std::max<int64_t>(item_bytes, 1));
+}
+
 // About `wanted`, and a divisor of `items` if one is near, since that spares a second body.
 int64_t choose_block_items(int64_t items, int64_t wanted) {
   for (int64_t off = 0; off <= wanted / 4; ++off) {
     if (items % (wanted + off) == 0) return wanted + off;
     if (items % (wanted - off) == 0) return wanted - off;
   }
-  constexpr int64_t kVectorItems = 16;
   const int64_t even = ceil_div(items, ceil_div(items, wanted));
   return even >= 4 * kVectorItems ? round_up(even, kVectorItems) : even;
 }
@@ -149,15 +162,17 @@ ir::Program program_before(const BatchSplit& split) {
 std::optional<BatchLoop> loop_over(const BatchSplit& split, const Schedule& whole,
                                    const BatchLimits& limits) {
   const SplitCosts costs = costs_of(split, whole);
-  // The values that stay whole may no longer share memory, so they are held to the arena's size
-  // too.
+  // The values that stay whole may no longer share memory, so the arena's size bounds them too.
   const int64_t saved = std::min(costs.cut, 2 * whole.arena_bytes);
   if (saved == 0 || saved < limits.least_saving * costs.whole) return std::nullopt;
   const int64_t block_bytes =
       std::max(limits.block_bytes, limits.growth * std::max(costs.sums, costs.weights));
   if (whole.arena_bytes < limits.least_blocks * block_bytes) return std::nullopt;
 
-  const int64_t wanted = ceil_div(block_bytes, ceil_div(whole.arena_bytes, split.items));
+  const int64_t fitting = ceil_div(block_bytes, ceil_div(whole.arena_bytes, split.items));
+  const int64_t wanted = std::max(fitting, least_block_items(split, limits.least_value_bytes));
+  // Blocks that are too large for the cache save only memory, so they must save much of it.
+  if (wanted > fitting && split.items < kLeastOversizedBlocks * wanted) return std::nullopt;
   BatchLoop loop{split.items, std::min(choose_block_items(split.items, wanted), split.items)};
   loop.in_cache = block_bytes == limits.block_bytes;
   loop.slices = std::clamp(limits.slices_bytes / std::max(costs.sums, kAlignment),
@@ -176,19 +191,37 @@ std::optional<BatchLoop> loop_over(const BatchSplit& split, const Schedule& whol
   return loop;
 }
 
+struct BatchAxis {
+  int input;
+  ir::Id id;
+  int axis;
+  auto operator<=>(const BatchAxis&) const = default;
+};
+
+// The axes that could be the batch. Those of the feeds come first.
+std::vector<BatchAxis> likely_batch_axes(const ir::Program& program, int64_t least_items) {
+  std::vector<BatchAxis> found;
+  for (ir::Id id = 0; id < program.size(); ++id) {
+    const auto* input = program[id].as<ir::Input>();
+    if (input == nullptr || program[id].size() == 0) continue;
+    const ir::Dims& dims = program[id].dims;
+    for (int axis = 0; axis < std::min<int64_t>(kMostTriedAxes, std::ssize(dims)); ++axis) {
+      if (dims[axis] >= least_items) found.push_back({input->index, id, axis});
+    }
+  }
+  std::sort(found.begin(), found.end());
+  found.resize(std::min(found.size(), kMostTries));
+  return found;
+}
+
 }  // namespace
 
 std::optional<BatchLoop> make_batch_loop(const Schedule& whole, const BatchLimits& limits) {
   if (whole.arena_bytes < limits.least_blocks * limits.block_bytes) return std::nullopt;
-  const ir::Program& program = whole.program;
-  for (ir::Id id = 0; id < program.size(); ++id) {
-    const auto* input = program[id].as<ir::Input>();
-    if (input == nullptr || input->index >= kMostTriedInputs || program[id].size() == 0) continue;
-    const ir::Dims& dims = program[id].dims;
-    for (int axis = 0; axis < std::min<int64_t>(kMostTriedAxes, std::ssize(dims)); ++axis) {
-      if (dims[axis] < std::max<int64_t>(limits.least_blocks, 2)) continue;
-      if (auto loop = loop_over(split_along(program, id, axis), whole, limits)) return loop;
-    }
+  const int64_t least_items = std::max<int64_t>(limits.least_blocks, 2);
+  for (const BatchAxis& batch : likely_batch_axes(whole.program, least_items)) {
+    const BatchSplit split = split_along(whole.program, batch.id, batch.axis);
+    if (auto loop = loop_over(split, whole, limits)) return loop;
   }
   return std::nullopt;
 }

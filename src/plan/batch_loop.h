@@ -19,6 +19,8 @@ struct BatchLimits {
   int64_t least_blocks = 3;
   /// The least ratio of the values that blocks make smaller to those that stay whole.
   int64_t least_saving = 4;
+  /// A step on less than this costs mostly its entry, so small items go at least 16 to a block.
+  int64_t least_value_bytes = 4096;
   int64_t slices_bytes = 1 << 20;  ///< For the sums of all slices, unless accuracy needs more.
 };
 

@@ -24,6 +24,7 @@ std::optional<plan::BatchLoop> loop_in(int64_t blocks, const ir::Program& progra
                                 .growth = 0,
                                 .least_blocks = 1,
                                 .least_saving = least_saving,
+                                .least_value_bytes = 0,
                                 .slices_bytes = blocks % 2 == 0 ? 1 << 20 : 0});
 }
 
@@ -125,6 +126,50 @@ TEST(BatchLoop, ComputesTheLabelsMaskWithEachBlock) {
   const Output loss = reduce_sum(sparse_softmax_cross_entropy(logits, classes(m, {kItems}, 50)));
   const plan::BatchLoop loop = loop_in(4, m.program({gradient(loss, m.weights[0])})).value();
   for (const ir::Id id : loop.before.results) EXPECT_LE(loop.before[id].size(), 9 * 50);
+}
+
+TEST(BatchLoop, GivesALongChainOfSmallStepsNoTinyBlocks) {
+  const auto loop_of = [](int64_t items) {
+    FedModel m;
+    Output h = m.data({items, 4}, m.dtype);
+    const Output w = m.weight({4, 4});
+    for (int step = 0; step < 100; ++step) h = tanh(matmul(h, w));
+    const ir::Program program = m.program({gradient(h, w)});
+    return plan::make_batch_loop(plan::make_schedule(program, reference::evaluate),
+                                 {.block_bytes = 8192});
+  };
+  EXPECT_FALSE(loop_of(64));
+  EXPECT_EQ(loop_of(128).value().block_items, 16);
+}
+
+TEST(BatchLoop, FindsTheBatchAfterManyScalarFeeds) {
+  FedModel m;
+  Outputs rates;
+  for (int i = 0; i < 9; ++i) rates.push_back(m.data({}, m.dtype));
+  const Output h = dense(m, dense(m, m.data({kItems, 3}, m.dtype), 9), 9) * add_n(rates);
+  const std::optional<plan::BatchLoop> loop =
+      loop_in(4, m.program({gradient(h, m.weights[0])}), /*least_saving=*/4);
+  ASSERT_TRUE(loop);
+  EXPECT_EQ(loop->items, kItems);
+}
+
+// Joining the products also joins the sums, into a Reduce that has the shape of their total.
+TEST(BatchLoop, CutsASumForEachItemWhateverItsShape) {
+  constexpr int64_t kColumns = 24;
+  for (const Shape& shape : {Shape{kColumns, 1}, Shape{2, kColumns / 2}, Shape{kColumns}}) {
+    FedModel m;
+    const Output row = m.data({1, kColumns}, m.dtype), x = row * m.weight({2, 1});
+    Outputs products, sums;
+    for (int step = 1; step <= 3; ++step) {
+      const Output h = sin(x * step);
+      products.push_back(matmul(m.weight({9, 2}), h));
+      sums.push_back(reshape(reduce_sum(h, 0), shape));
+    }
+    const ir::Program program = m.program({reduce_sum(tanh(add_n(products))), tanh(add_n(sums))});
+    const plan::BatchLoop loop = loop_in(4, program).value();
+    EXPECT_EQ(loop.items, kColumns);
+    expect_same_results(m, program, loop);
+  }
 }
 
 TEST(BatchLoop, AgreesOnRandomGraphs) {

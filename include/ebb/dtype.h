@@ -21,7 +21,7 @@ enum class DType {
   kString,
   kBFloat16,  ///< For storage and casts only.
   kFloat16,   ///< For storage and casts only.
-  kList,      ///< Reserved for graphs: no Tensor holds one.
+  kList,      ///< Of a TensorArray's flow. No Tensor holds one.
   kResource,  ///< Reserved for graphs: no Tensor holds one.
 };
 

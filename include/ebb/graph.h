@@ -58,7 +58,7 @@ using Outputs = std::vector<Output>;
 std::string to_string(const Output& output);  ///< "\"hidden\" float32[?,128]"
 std::ostream& operator<<(std::ostream& out, const Output& output);
 
-/// A subgraph with parameters and results, as the value of an attribute. No op takes one yet.
+/// A subgraph with parameters and results, as an attribute: a loop's body, or a branch.
 class Function {
  private:
   friend struct detail::Access;

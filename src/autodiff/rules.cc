@@ -27,8 +27,7 @@ Gradients apply_registered_rule(Node& node, Gradients dys) {
 }  // namespace
 
 bool has_builtin_rule(const Node& node) {
-  const GradientRule& rule = node.def->gradient;
-  return (rule.single != nullptr || rule.several != nullptr) && rule_name(node) == node.def->type &&
+  return node.def->gradient.exists() && rule_name(node) == node.def->type &&
          !has_custom_gradient(node);
 }
 

@@ -5,7 +5,7 @@
 #include <exception>
 
 #include "graph/attributes.h"
-#include "graph/node.h"
+#include "graph/function.h"
 #include "tensor/elements.h"
 #include "tensor/fail.h"
 
@@ -52,6 +52,30 @@ class StaticSignature final : public Signature {
   }
 };
 
+bool takes_lists(const OpDef& def) {
+  return def.passes_lists || def.role == Role::kList || def.role == Role::kControl;
+}
+
+// What a run is fed and what it keeps belong to no function, wherever they are declared.
+std::shared_ptr<const Context> context_for(const OpDef& def, const GraphState& graph) {
+  std::shared_ptr<const Context> context = graph.context();
+  if (!context->function || (def.role != Role::kPlaceholder && def.role != Role::kVariable)) {
+    return context;
+  }
+  Context outside = *context;
+  outside.function = nullptr;
+  outside.controls.clear();
+  return std::make_shared<const Context>(std::move(outside));
+}
+
+void add_hidden_input(const Graph& graph, Node& node) {
+  const Edge first = node.inputs.empty() ? Edge() : node.inputs[0];
+  node.inputs.push_back(hidden_input(graph, *node.def, first));
+  node.name = node.graph->names.unique(node.name);
+  if (node.def->role == Role::kAssign)
+    node.context->function->versions[first.node].push_back(&node);
+}
+
 void check_inputs(const Node& node, const Signature& op) {
   const Arity arity = node.def->inputs;
   const int count = op.input_count();
@@ -64,9 +88,16 @@ void check_inputs(const Node& node, const Signature& op) {
             bound, bound == 1 ? "" : "s", count);
   }
   for (int i = 0; i < count; ++i) {
-    if (node.inputs[i].node->graph != node.graph) op.fail("{} is from another graph.", op.input(i));
+    const Node& producer = *node.inputs[i].node;
+    if (producer.graph != node.graph) op.fail("{} is from another graph.", op.input(i));
+    if (producer.function() != nullptr && producer.function() != node.function()) {
+      expect_visible(node.label(), producer, node.function());
+    }
+    if (node.inputs[i].type().list && !takes_lists(*node.def)) {
+      op.fail("{} is not a tensor. Use TensorArray's read() or stack().", op.input(i));
+    }
   }
-  if ((node.role() == Role::kAssign || node.role() == Role::kRead) &&
+  if ((node.def->role == Role::kAssign || node.def->role == Role::kRead) &&
       node.inputs[0].node->role() != Role::kVariable) {
     op.fail("{} is not a variable.", op.input(0));
   }
@@ -143,7 +174,7 @@ Operation add_op(const Graph& graph, const OpDef& def, const Outputs& inputs, co
   auto node = std::make_unique<Node>();
   node->graph = &state;
   node->def = &def;
-  node->context = state.context();
+  node->context = context_for(def, state);
   node->name = state.names.unique(node->context->name_prefix +
                                   (name.empty() ? std::string(def.type) : name));
   node->depends_on_variable = def.role == Role::kVariable;
@@ -168,6 +199,7 @@ Operation add_op(const Graph& graph, const OpDef& def, const Outputs& inputs, co
     tidy_ints(type);
   }
   check_derived_attrs(*node, signature);
+  if (node->has_hidden_input()) add_hidden_input(graph, *node);
 
   // A custom op's inference may have added nodes, and taken the name.
   if (def.role == Role::kCustom) node->name = state.names.unique(node->name);

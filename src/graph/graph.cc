@@ -3,7 +3,7 @@
 #include <charconv>
 
 #include "graph/emit.h"
-#include "graph/node.h"
+#include "graph/function.h"
 #include "graph/registry.h"
 #include "tensor/fail.h"
 
@@ -120,8 +120,11 @@ Scope Graph::colocate_with(const Operation& op) const {
 
 Scope Graph::control_dependencies(const std::vector<Operation>& ops) const {
   Context context = Access::context(*this);
-  for (const Operation& op : ops)
-    context.controls.push_back(&member(*this, op, "control_dependencies"));
+  for (const Operation& op : ops) {
+    Node& control = member(*this, op, "control_dependencies");
+    expect_visible("control_dependencies", control, context.function.get());
+    context.controls.push_back(&control);
+  }
   sort_unique(context.controls);
   return Access::enter(*this, std::move(context));
 }

@@ -39,9 +39,7 @@ std::string quoted_name(Edge edge) {
   return edge.index == 0 ? fmt::format("\"{}\"", name) : fmt::format("\"{}:{}\"", name, edge.index);
 }
 
-std::string to_string(Edge edge) {
-  return quoted_name(edge) + ' ' + type_name(edge.type().dtype, edge.type().shape);
-}
+std::string to_string(Edge edge) { return quoted_name(edge) + ' ' + type_name(edge.type()); }
 
 Edge Access::edge(const Output& output) {
   return {&live_node(output.node_, "Output"), output.index_};
@@ -61,12 +59,22 @@ Operation Access::operation(Node& node) {
   return Operation({node.graph->shared_from_this(), &node});
 }
 
+Function Access::function(std::shared_ptr<const FunctionState> state) {
+  Function function;
+  function.state_ = std::move(state);
+  return function;
+}
+
 Graph Output::graph() const { return Access::graph(*Access::edge(*this).node->graph); }
 Operation Output::op() const { return Access::operation(*Access::edge(*this).node); }
 int Output::index() const { return Access::edge(*this).index; }
 std::string Output::name() const { return fmt::format("{}:{}", op().name(), index_); }
-DType Output::dtype() const { return Access::edge(*this).type().dtype; }
 Shape Output::shape() const { return Access::edge(*this).type().shape; }
+
+DType Output::dtype() const {
+  const Type& type = Access::edge(*this).type();
+  return type.list ? DType::kList : type.dtype;
+}
 
 Output Output::named(const std::string& name) const {
   Node& node = *Access::edge(*this).node;

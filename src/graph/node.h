@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <string>
 #include <thread>
 #include <unordered_map>
@@ -38,7 +39,8 @@ struct Context {
   std::vector<Node*> colocated;  ///< The operations whose groups these join.
   std::vector<Node*> controls;
   std::map<std::string, std::string, std::less<>> gradient_overrides;
-  Node* original = nullptr;  ///< The operation being differentiated.
+  Node* original = nullptr;                 ///< The operation being differentiated.
+  std::shared_ptr<FunctionState> function;  ///< Null outside loop bodies and branches.
 };
 
 /// Only the fields from `name` on change once a node is added, and only under the graph's lock.
@@ -56,7 +58,13 @@ struct Node {
   bool pinned = false;   ///< Something was inferred from its value, so it cannot be fed.
   bool removed = false;  ///< By a Transaction that failed.
 
-  Role role() const { return def->role; }
+  const FunctionState* function() const { return context->function.get(); }
+  /// Whether it is impure by its type, but in a function: see hidden_input().
+  bool has_hidden_input() const { return is_stateful(def->role) && function() != nullptr; }
+  std::span<const Edge> given_inputs() const {
+    return {inputs.data(), inputs.size() - (has_hidden_input() ? 1 : 0)};
+  }
+  Role role() const { return has_hidden_input() ? Role::kPure : def->role; }
   const Attr* find_attr(std::string_view key) const;  ///< Null if it has none.
   std::string label() const;                          ///< `MatMul "head/logits"`
 };
@@ -92,6 +100,8 @@ struct Access {
   static Operation operation(Node& node);
   static Graph graph(GraphState& state) { return Graph(state.shared_from_this()); }
   static Variable variable(Node& node) { return Variable(output({&node, 0})); }
+  static Function function(std::shared_ptr<const FunctionState> state);
+  static const FunctionState* state(const Function& function) { return function.state_.get(); }
 
   static Context context(const Graph& graph);  ///< A copy of this thread's, to change and enter.
   static Scope enter(const Graph& graph, Context context);

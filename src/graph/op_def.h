@@ -31,17 +31,22 @@ struct Rule {
 
 /// The gradient of an op: `(op, const Output& dy)` if it has one output, else `(op, dys)`, in
 /// which an unused output's entry is empty. Trailing inputs that get no gradient, such as axes, may
-/// be left out.
+/// be left out. An op whose gradients are costly to build may ask which inputs' are `wanted`.
 struct GradientRule {
   using Single = Gradients (*)(const Operation& op, const Output& dy);
   using Several = Gradients (*)(const Operation& op, const Gradients& dys);
+  using Selective = Gradients (*)(const Operation& op, const Gradients& dys,
+                                  const std::vector<bool>& wanted);
 
   constexpr GradientRule() = default;
   constexpr GradientRule(std::convertible_to<Single> auto f) : single(f) {}
   constexpr GradientRule(std::convertible_to<Several> auto f) : several(f) {}
+  constexpr GradientRule(Selective f) : selective(f) {}
+  bool exists() const { return single != nullptr || several != nullptr || selective != nullptr; }
 
   Single single = nullptr;
   Several several = nullptr;
+  Selective selective = nullptr;
 };
 
 /// For an op that has no gradient by nature, such as Floor or ArgMax.
@@ -80,7 +85,14 @@ enum class Role : uint8_t {
   kAssign,  ///< Input 0 is a variable.
   kRead,    ///< Input 0 is a variable.
   kCustom,
+  kArgument,  ///< A parameter of a function.
+  kList,      ///< It takes or gives a list, and has no lowering rule: the Session runs it.
+  kControl,   ///< It runs functions. Likewise.
 };
+
+constexpr bool is_stateful(Role role) {
+  return role == Role::kRandom || role == Role::kAssign || role == Role::kRead;
+}
 
 struct OpDef {
   std::string_view type;
@@ -90,6 +102,7 @@ struct OpDef {
   Rule<Types, const Signature&> infer = {};
   Rule<Values, Lowering&> lower = {};
   GradientRule gradient = {};
+  bool passes_lists = false;  ///< It is pure and gives its input, which may therefore be a list.
   const CustomOp* custom = nullptr;  ///< In place of the three rules, for Role::kCustom.
 };
 

@@ -40,10 +40,10 @@ Outputs rebuild(const Outputs& roots, const std::vector<std::pair<Output, Output
   };
   for (Node* node : between) {
     // An operation on a variable names it, rather than reading its value.
-    const bool names_variable = node->role() == Role::kAssign || node->role() == Role::kRead;
+    const bool names_variable = node->def->role == Role::kAssign || node->def->role == Role::kRead;
     Outputs inputs;
     bool changed = false;
-    for (const Edge input : node->inputs) {
+    for (const Edge input : node->given_inputs()) {
       inputs.push_back(names_variable && inputs.empty() ? Access::output(input) : current(input));
       changed |= Access::edge(inputs.back()) != input;
     }

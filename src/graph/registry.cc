@@ -23,7 +23,9 @@ Gradients builtin_gradient(const OpDef& def, const Operation& op, const Gradient
   }
   const Transaction transaction(op.graph());
   Gradients dxs;
-  if (def.gradient.several != nullptr) {
+  if (def.gradient.selective != nullptr) {
+    dxs = def.gradient.selective(op, dys, std::vector<bool>(node.inputs.size(), true));
+  } else if (def.gradient.several != nullptr) {
     dxs = def.gradient.several(op, dys);
   } else if (dys.at(0)) {
     dxs = def.gradient.single(op, *dys[0]);
@@ -45,7 +47,7 @@ struct Registry {
   Registry() {
     for (const OpDef* def : builtin_ops()) {
       ops.emplace(def->type, def);
-      if (def->gradient.single == nullptr && def->gradient.several == nullptr) continue;
+      if (!def->gradient.exists()) continue;
       gradients.emplace(def->type, [def](const Operation& op, const Gradients& dys) {
         return builtin_gradient(*def, op, dys);
       });

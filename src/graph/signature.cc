@@ -41,8 +41,14 @@ Types infer_custom(const Node& node) {
 
 }  // namespace
 
+bool InputType::is_list() const { return edge_of(*this).type().list; }
+
+std::string type_name(const Type& type) {
+  return (type.list ? "list of " : "") + type_name(type.dtype, type.shape);
+}
+
 std::string to_string(const InputType& input) {
-  return quoted_name(edge_of(input)) + ' ' + type_name(input.dtype, input.shape);
+  return quoted_name(edge_of(input)) + ' ' + type_name(input);
 }
 
 const InputType& Signature::input(int i, Allow allow) const {

@@ -26,6 +26,8 @@ struct Type {
   /// Empty, or one entry per element. Ops on shapes (Shape, Pack, StridedSlice, ...) pass these
   /// on, so that `reshape(x, {shape(x)[0], 28, 28})` has the shape [?,28,28].
   SomeInts ints = {};
+  /// A list of tensors of `dtype`, or of such lists. Its `shape` is that of the tensors stacked.
+  bool list = false;
 };
 
 /// One Type per output.
@@ -42,10 +44,12 @@ struct InputType {
   const detail::Node* producer;
   int index;
 
-  operator Type() const { return {dtype, shape}; }
-  operator Types() const { return Type{dtype, shape}; }
+  bool is_list() const;
+  operator Type() const { return {dtype, shape, {}, is_list()}; }
+  operator Types() const { return Type(*this); }
 };
 std::string to_string(const InputType& input);
+std::string type_name(const Type& type);  ///< "float32[?,128]", "list of float32[3,2]"
 
 /// The dtypes that an input may have.
 enum class Allow { kFloats, kIndices, kNumbers, kSigned, kBool, kAnything };

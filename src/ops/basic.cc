@@ -14,7 +14,8 @@ namespace {
 Types infer_identities(const Signature& op) {
   Types types;
   for (int i = 0; i < op.input_count(); ++i) {
-    types.push_back({op.input(i).dtype, op.input(i).shape, op.passed_ints(i)});
+    types.push_back(
+        {op.input(i).dtype, op.input(i).shape, op.passed_ints(i), op.input(i).is_list()});
   }
   return types;
 }
@@ -26,6 +27,7 @@ constexpr OpDef kIdentity{
     .infer = infer_identities,
     .lower = lower_identities,
     .gradient = [](const Operation& /*op*/, const Output& dy) -> Gradients { return {dy}; },
+    .passes_lists = true,
 };
 
 constexpr OpDef kIdentityN{
@@ -49,6 +51,7 @@ constexpr OpDef kStopGradient{
     .infer = infer_identities,
     .lower = lower_identities,
     .gradient = no_gradient,
+    .passes_lists = true,
 };
 
 constexpr OpDef kCast{

@@ -2,7 +2,7 @@
 #include <unordered_set>
 
 #include "ebb/variable.h"
-#include "graph/node.h"
+#include "graph/function.h"
 #include "ops/op.h"
 
 namespace ebb {
@@ -32,12 +32,13 @@ constexpr OpDef kVariable{
 };
 
 // With `initial`, it sees the variable's initializer if the run has that, and no other assignment.
+// With `latest`, it sees every assignment of the run that was added before it.
 constexpr OpDef kReadVariable{
     .type = "ReadVariableOp",
     .role = Role::kRead,
     .attrs =
         [] {
-          return AttrDefs{{"initial", false}};
+          return AttrDefs{{"initial", false}, {"latest", false}};
         },
     .infer = [](const Signature& op) { return op.input(0); },
     .lower = [](Lowering& op) { return op.variable(); },
@@ -185,10 +186,16 @@ Variable variable(const Graph& graph, const std::string& name, const Input& init
   const Scope uncontrolled = Access::enter(graph, context);
 
   // The initial value goes in a scope of its own, where it cannot take the variable's name.
-  const Output value = [&] {
+  const auto in_own_scope = [&](const auto& make) {
     const Scope scope = graph.name_scope(wanted + "/initial");
-    return with_initial_reads(constant(graph, initial_value));
-  }();
+    return make();
+  };
+  const Output given = in_own_scope([&] {
+    return outside_functions(constant(graph, initial_value), "variable \"" + wanted + '"');
+  });
+  context.function = nullptr;
+  const Scope outside = Access::enter(graph, context);
+  const Output value = in_own_scope([&] { return with_initial_reads(given); });
   const Attrs type{{"dtype", value.dtype()}, {"shape", value.shape()}};
   Node& node = Access::node(add_op(graph, kVariable, {}, type, wanted));
   const Variable result = Access::variable(node);

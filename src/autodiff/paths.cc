@@ -14,7 +14,7 @@ Paths::Paths(const Outputs& ys, const Outputs& xs, const Outputs& stop_at, Follo
   std::sort(stopped_.begin(), stopped_.end());
 
   // Nothing older than every x can depend on one.
-  int32_t oldest = std::numeric_limits<int32_t>::max();
+  int64_t oldest = std::numeric_limits<int64_t>::max();
   for (const Output& x : xs) oldest = std::min(oldest, Access::edge(x).node->id);
   collect(ys, oldest);
   keep_paths_to(xs);
@@ -22,9 +22,9 @@ Paths::Paths(const Outputs& ys, const Outputs& xs, const Outputs& stop_at, Follo
 
 // Taking the newest node first brings all its uses out of the heap together. So the steps come
 // sorted, and no table indexed by node has to say which were seen.
-void Paths::collect(const Outputs& ys, int32_t oldest) {
+void Paths::collect(const Outputs& ys, int64_t oldest) {
   struct Use {
-    int32_t id;
+    int64_t id;
     int32_t slot;  // In inputs_, or kNone for a y.
     Edge edge;
     bool operator<(const Use& other) const { return id < other.id; }

@@ -37,7 +37,7 @@ class Paths {
   bool is_stopped(Edge edge) const;
 
  private:
-  void collect(const Outputs& ys, int32_t oldest);
+  void collect(const Outputs& ys, int64_t oldest);
   void keep_paths_to(const Outputs& xs);
   bool carries(Edge edge) const;
   bool passes(const Node& node, int input) const;

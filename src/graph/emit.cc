@@ -203,7 +203,7 @@ Operation add_op(const Graph& graph, const OpDef& def, const Outputs& inputs, co
 
   // A custom op's inference may have added nodes, and taken the name.
   if (def.role == Role::kCustom) node->name = state.names.unique(node->name);
-  node->id = static_cast<int32_t>(state.nodes.size());
+  node->id = std::ssize(state.nodes);
   state.names.insert(*state.nodes.emplace_back(std::move(node)));
   return Access::operation(*state.nodes.back());
 }

@@ -22,6 +22,7 @@ class Session;
 
 namespace detail {
 
+class Executor;
 class SessionState;
 
 /// An Output that does not keep its graph alive.
@@ -47,7 +48,7 @@ struct Context {
 struct Node {
   GraphState* graph = nullptr;
   const OpDef* def = nullptr;
-  int32_t id = 0;  ///< Its place in the graph, which is after its inputs and controls.
+  int64_t id = 0;  ///< Its place in the graph, which is after its inputs and controls.
   std::vector<Edge> inputs;
   std::vector<std::pair<std::string, Attr>> attrs;
   std::vector<Type> outputs;
@@ -85,7 +86,9 @@ struct GraphState : std::enable_shared_from_this<GraphState> {
   std::vector<VariableRecord> variables;
   std::vector<Node*> pins;  ///< In the order they were pinned, for a Transaction to undo.
   std::unordered_map<std::thread::id, std::vector<std::shared_ptr<const Context>>> scopes;
+  std::shared_ptr<Executor> executor;  ///< Only an eager graph has one, and keeps it for good.
 
+  bool is_eager() const { return executor != nullptr; }
   std::shared_ptr<const Context> context() const;  ///< This thread's. Hold the lock.
 };
 

@@ -14,7 +14,7 @@ Outputs rebuild(const Outputs& roots, const std::vector<std::pair<Output, Output
   const Graph graph = roots[0].graph();
   const Transaction transaction(graph);
   std::map<Edge, Output> replaced;
-  int32_t earliest = std::numeric_limits<int32_t>::max();
+  int64_t earliest = std::numeric_limits<int64_t>::max();
   for (const auto& [from, to] : replacements) {
     replaced[Access::edge(from)] = to;
     earliest = std::min(earliest, Access::edge(from).node->id);

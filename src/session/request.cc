@@ -16,7 +16,7 @@ class NewestFirst {
  public:
   void add(Node* node, bool runs = true) { heap_.push({node, node->id, runs}); }
   bool empty() const { return heap_.empty(); }
-  int32_t next_id() const { return heap_.top().id; }
+  int64_t next_id() const { return heap_.top().id; }
 
   // All the operations of a scope have the same controls, which need adding only once.
   void add_controls(const Node& node) {
@@ -53,7 +53,7 @@ class Request::EarlierAssignments {
   }
 
   // Null if there is none. No assignment to `variable` is older than `earliest`.
-  const Node* latest(const Node* variable, int32_t earliest) {
+  const Node* latest(const Node* variable, int64_t earliest) {
     const Node*& found = latest_[variable];
     while (found == nullptr && !pending_.empty() && pending_.next_id() >= earliest) {
       visit(*pending_.next().node);
@@ -190,7 +190,7 @@ int32_t Request::position(const Node& node) const {
     return index < positions_.size() ? positions_[index] : -1;
   }
   const auto found = std::lower_bound(steps_.begin(), steps_.end(), node.id,
-                                      [](const Step& step, int32_t id) { return step.id < id; });
+                                      [](const Step& step, int64_t id) { return step.id < id; });
   if (found == steps_.end() || found->id != node.id) return -1;
   return static_cast<int32_t>(found - steps_.begin());
 }

@@ -28,7 +28,7 @@ class Request {
  public:
   struct Step {
     Node* node;
-    int32_t id;
+    int64_t id;
     bool runs;  ///< False if it is here only because it is fed.
     int32_t first_slot = 0;
     int device = plan::kHost;

@@ -17,6 +17,7 @@ namespace ebb {
 
 namespace detail {
 class Caller;
+class EagerRequest;
 class SessionState;
 }  // namespace detail
 
@@ -86,9 +87,10 @@ class Callable {
 
  private:
   friend class detail::SessionState;
-  explicit Callable(std::unique_ptr<detail::Caller> caller);
+  Callable(std::unique_ptr<detail::Caller> caller, std::unique_ptr<detail::EagerRequest> eager);
 
   std::unique_ptr<detail::Caller> caller_;
+  std::unique_ptr<detail::EagerRequest> eager_;  // Null for a static graph.
 };
 
 /// Holds variables and plans. Safe to run from several threads; the graph may grow between runs.

@@ -7,6 +7,7 @@
 #include "autodiff/paths.h"
 #include "autodiff/rules.h"
 #include "ebb/ops/array.h"
+#include "graph/emit.h"
 #include "tensor/fail.h"
 
 namespace ebb::autodiff {
@@ -80,7 +81,7 @@ class BackwardWalk {
   // for whatever reads its output, and would only add work to a gradient that does not.
   Scope enter_backward_of(Node& node) const {
     Context context = outer_;
-    context.name_prefix += node.name + "_grad/";
+    context.name_prefix += name_of(node) + "_grad/";
     context.original = &node;
     if (options_.colocate) {
       context.device = node.context->device;
@@ -166,6 +167,9 @@ Gradients walk_backward(const Outputs& ys, const Outputs& xs, const GradientOpti
   Gradients results;
   results.reserve(xs.size());
   for (const Output& x : xs) results.push_back(walk.gradient_of(x));
+  for (const std::optional<Output>& dx : results) {
+    if (dx) finish_gradient(*dx);
+  }
   return results;
 }
 

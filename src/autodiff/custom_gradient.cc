@@ -7,6 +7,7 @@
 #include "ebb/gradients.h"
 #include "ebb/ops/array.h"
 #include "graph/emit.h"
+#include "graph/roster.h"
 #include "tensor/fail.h"
 
 namespace ebb {
@@ -37,8 +38,14 @@ const Dims& recorded_ids(const Node& node, std::string_view name) {
 
 // Attributes can be copied to another graph, where the ids mean nothing.
 Output recorded_output(const Node& node, int64_t id, int64_t index) {
-  if (id < 0 || id >= node.id) fail("Its custom gradient was recorded in another graph.");
-  return Access::operation(*node.graph->nodes[id]).output(static_cast<int>(index));
+  if (node.graph->is_eager()) {
+    for (const Output& kept : counted(node).kept) {
+      if (Access::edge(kept).node->id == id) return kept.op().output(static_cast<int>(index));
+    }
+  } else if (id >= 0 && id < node.id) {
+    return Access::operation(*node.graph->nodes[id]).output(static_cast<int>(index));
+  }
+  fail("Its custom gradient was recorded in another graph.");
 }
 
 Gradients record_backward(const Output& y, const Outputs& xs, const Output& stand_in,
@@ -54,6 +61,7 @@ Gradients record_backward(const Output& y, const Outputs& xs, const Output& stan
     if (const std::optional<std::string> fault = autodiff::mismatch(*dxs[i], xs[i])) {
       fail("custom_gradient of {}: entry {} that backward gave {}.", y, i, *fault);
     }
+    dxs[i] = as_operand(*dxs[i]);
   }
   return dxs;
 }
@@ -71,24 +79,30 @@ Output custom_gradient(const Output& y, const Outputs& xs,
   Outputs inputs{y};
   inputs.insert(inputs.end(), xs.begin(), xs.end());
   Dims stand_ins, nodes, outputs;
+  Outputs recorded;
+  const auto id_of = [&](const Output& one) {
+    return Access::edge(recorded.emplace_back(one)).node->id;
+  };
   for (const Output& outer : open_stand_ins) {
     if (outer.graph() != graph) continue;
     inputs.push_back(outer);
-    stand_ins.push_back(Access::edge(outer).node->id);
+    stand_ins.push_back(id_of(outer));
   }
   {
     const Scope scope = graph.name_scope("custom_gradient");
     const Output stand_in = placeholder(graph, y.dtype(), y.shape(), "dy");
-    stand_ins.push_back(Access::edge(stand_in).node->id);
+    stand_ins.push_back(id_of(stand_in));
     for (const std::optional<Output>& dx : record_backward(y, xs, stand_in, backward)) {
-      nodes.push_back(dx ? Access::edge(*dx).node->id : -1);
+      nodes.push_back(dx ? id_of(*dx) : -1);
       outputs.push_back(dx ? dx->index() : 0);
     }
   }
   const Attrs record{{std::string(kStandIns), stand_ins},
                      {std::string(kGradientNodes), nodes},
                      {std::string(kGradientOutputs), outputs}};
-  return graph.add("IdentityN", inputs, record, "custom_gradient").output(0);
+  const Operation op = graph.add("IdentityN", inputs, record, "custom_gradient");
+  if (Access::state(graph).is_eager()) counted(Access::node(op)).kept = std::move(recorded);
+  return op.output(0);
 }
 
 namespace autodiff {

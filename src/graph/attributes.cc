@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "graph/checks.h"
 #include "tensor/access.h"
 
 namespace ebb {
@@ -26,13 +27,12 @@ Attr owned_attr(Attr value) {
   return value;
 }
 
-Attr conformed(const Attr& value, const AttrDef& def, const Signature& op) {
-  if (value.index() == def.value.index()) return owned_attr(value);
-  if (std::holds_alternative<double>(def.value) && std::holds_alternative<int64_t>(value)) {
+Attr conformed(const Attr& value, const Attr& like, std::string_view name, const Node& node) {
+  if (value.index() == like.index()) return owned_attr(value);
+  if (std::holds_alternative<double>(like) && std::holds_alternative<int64_t>(value)) {
     return static_cast<double>(std::get<int64_t>(value));
   }
-  op.fail("the attribute \"{}\" must be {}, but is {}.", def.name, kind_of(def.value),
-          kind_of(value));
+  refuse(node, "the attribute \"{}\" must be {}, but is {}.", name, kind_of(like), kind_of(value));
 }
 
 }  // namespace
@@ -45,46 +45,50 @@ std::string kind_of(const Attr& attr) {
   return fmt::format("{} {}", kind == 0 ? "an" : "a", kKinds[kind]);
 }
 
-void set_attrs(Node& node, const Attrs& given, const Signature& op) {
+size_t set_attrs(Node& node, const Attrs& given) {
+  if (!node.def->attrs && given.empty()) return 0;
   AttrDefs defs = node.def->attrs ? node.def->attrs() : AttrDefs();
   node.attrs.reserve(std::max(defs.size(), given.size()));
+  for (AttrDef& def : defs) node.attrs.emplace_back(def.name, std::move(def.value));
   for (const auto& [name, value] : given) {
     const auto def = std::find_if(defs.begin(), defs.end(),
                                   [&key = name](const AttrDef& one) { return one.name == key; });
     if (def != defs.end()) {
-      node.attrs.emplace_back(name, conformed(value, *def, op));
+      Attr& place = node.attrs[def - defs.begin()].second;
+      place = conformed(value, place, def->name, node);
+      def->required = false;
     } else if (node.role() == Role::kCustom || name.starts_with('_') || is_derived(name, value)) {
       node.attrs.emplace_back(name, owned_attr(value));
     } else {
       std::string known;
       for (const AttrDef& one : defs)
         known += fmt::format("{}{}", known.empty() ? "" : ", ", one.name);
-      op.fail("there is no attribute \"{}\"; it takes {}.", name, known.empty() ? "none" : known);
+      refuse(node, "there is no attribute \"{}\"; it takes {}.", name,
+             known.empty() ? "none" : known);
     }
   }
-  for (AttrDef& def : defs) {
-    if (node.find_attr(def.name) != nullptr) continue;
+  for (const AttrDef& def : defs) {
     if (def.required)
-      op.fail("the attribute \"{}\", {}, is required.", def.name, kind_of(def.value));
-    node.attrs.emplace_back(def.name, std::move(def.value));
+      refuse(node, "the attribute \"{}\", {}, is required.", def.name, kind_of(def.value));
   }
+  return defs.size();
 }
 
-void check_derived_attrs(const Node& node, const Signature& op) {
+void check_derived_attrs(const Node& node) {
   if (node.role() == Role::kCustom) return;
   for (const auto& [name, value] : node.attrs) {
     if (!is_derived(name, value)) continue;
     if (const auto* count = std::get_if<int64_t>(&value)) {
-      if (*count != op.input_count() - (node.def->type == "ConcatV2" ? 1 : 0)) {
-        op.fail("the attribute \"N\" is {}, which is not the length of its list of inputs.",
-                *count);
+      if (*count != std::ssize(node.inputs) - (node.def->type == "ConcatV2" ? 1 : 0)) {
+        refuse(node, "the attribute \"N\" is {}, which is not the length of its list of inputs.",
+               *count);
       }
     } else if (const auto* dtype = std::get_if<DType>(&value)) {
       const auto has = [&](const Type& type) { return type.dtype == *dtype; };
       if (std::none_of(node.outputs.begin(), node.outputs.end(), has) &&
           std::none_of(node.inputs.begin(), node.inputs.end(),
                        [&](Edge x) { return has(x.type()); })) {
-        op.fail("the attribute \"{}\" is {}, but no input or output is.", name, *dtype);
+        refuse(node, "the attribute \"{}\" is {}, but no input or output is.", name, *dtype);
       }
     }
   }

@@ -9,10 +9,11 @@ namespace ebb {
 
 std::string kind_of(const Attr& attr);  ///< "an int", "a list of strings"
 
-/// Gives `node` the attributes `given`, and the defaults for the rest.
-void set_attrs(Node& node, const Attrs& given, const Signature& op);
+/// Gives `node` the attributes `given`, and the defaults for the rest. Returns how many its op
+/// declares, which come first.
+size_t set_attrs(Node& node, const Attrs& given);
 
 /// Checks those that follow from the inputs and outputs, such as T and N, if any were given.
-void check_derived_attrs(const Node& node, const Signature& op);
+void check_derived_attrs(const Node& node);
 
 }  // namespace ebb

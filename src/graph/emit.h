@@ -14,6 +14,8 @@ struct OpDef;
 
 /// Holds a graph's lock, and if left by an exception, removes what was added meanwhile. A function
 /// that adds several operations opens one first, so that a mistake leaves no trace. They nest.
+/// In an eager graph it undoes assignments and draws, and so keeps each earlier value until it
+/// ends.
 class [[nodiscard]] Transaction {
  public:
   explicit Transaction(const Graph& graph);
@@ -24,7 +26,7 @@ class [[nodiscard]] Transaction {
 
  private:
   Graph graph_;
-  size_t nodes_ = 0, pins_ = 0;
+  size_t changes_ = 0, pins_ = 0;
   int exceptions_;
 };
 
@@ -53,6 +55,10 @@ inline Arg as_own(const Input& input, std::optional<DType> dtype = {}) {
 /// The Outputs that `args` stand for, adding constants as needed. `type` names the op in errors.
 Outputs resolve(const Graph& graph, std::string_view type, std::initializer_list<Arg> args);
 Output resolve(const Graph& graph, std::string_view type, const Arg& arg);
+/// For a caller that has a Transaction open, and no borrowed Tensor.
+Outputs resolve_in_transaction(const Graph& graph, std::string_view type,
+                               std::initializer_list<Arg> args);
+Output add_constant(const Graph& graph, const Tensor& value);
 /// The graph of the first Output among `args`. Throws if there is none.
 Graph graph_of(std::string_view type, std::initializer_list<Arg> args);
 /// The same for a list, which must not be empty.
@@ -66,6 +72,13 @@ Operation add_op(const Graph& graph, const OpDef& def, std::initializer_list<Arg
 /// Output 0 of a new operation in the graph of its arguments: `emit(kReshape, {x,
 /// as_indices(to)})`.
 Output emit(const OpDef& def, std::initializer_list<Arg> args, const Attrs& attrs = {});
+
+/// Whether Output::value() would give one.
+bool has_value(const Output& x);
+/// `x`; but for a variable of an eager graph, the value that it has now.
+Output as_operand(const Output& x);
+/// In an eager graph, the operations of a backward pass wait until this says that they are needed.
+void finish_gradient(const Output& gradient);
 
 /// The value of an int32 or int64 Output, if the graph knows all of it. It can then no longer be
 /// fed, since the caller builds on that value.

@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "graph/emit.h"
+#include "graph/executor.h"
 #include "graph/function.h"
 #include "graph/registry.h"
 #include "tensor/fail.h"
@@ -22,15 +23,22 @@ void sort_unique(std::vector<Node*>& nodes) {
   nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
 }
 
+std::shared_ptr<const Context> holding_its_nodes(Context context) {
+  struct Holder {
+    Context context;
+    std::vector<Operation> held;
+  };
+  const auto holder = std::make_shared<Holder>(Holder{std::move(context), {}});
+  const auto hold = [&](Node* node) { holder->held.push_back(Access::operation(*node)); };
+  std::for_each(holder->context.colocated.begin(), holder->context.colocated.end(), hold);
+  std::for_each(holder->context.controls.begin(), holder->context.controls.end(), hold);
+  if (holder->context.original != nullptr) hold(holder->context.original);
+  return {holder, &holder->context};
+}
+
 }  // namespace
 
 Graph::Graph() : state_(std::make_shared<GraphState>()) {}
-
-Graph Graph::eager() {
-  fail(Error::Code::kUnimplemented, "Eager graphs are not built yet. Use Graph() and a Session.");
-}
-
-Graph Graph::eager(const SessionOptions& /*options*/) { return eager(); }
 
 Operation Graph::add(std::string_view type, const Outputs& inputs, const Attrs& attrs,
                      const std::string& name) const {
@@ -39,10 +47,13 @@ Operation Graph::add(std::string_view type, const Outputs& inputs, const Attrs& 
 
 Operation Graph::operation(std::string_view name) const {
   const std::scoped_lock lock(state_->mutex);
-  Node* node = state_->names.find(name);
-  if (node == nullptr)
-    fail(Error::Code::kNotFound, "The graph has no operation named \"{}\".", name);
-  return Access::operation(*node);
+  if (state_->is_eager()) {
+    if (auto node = state_->executor->roster.find(name)) return Access::operation(std::move(node));
+  } else if (Node* node = state_->names.find(name)) {
+    return Access::operation(*node);
+  }
+  fail(Error::Code::kNotFound, "The graph has no operation named \"{}\".{}", name,
+       state_->is_eager() ? " An eager graph forgets those that no handle can reach." : "");
 }
 
 Output Graph::output(std::string_view name) const {
@@ -61,6 +72,11 @@ Output Graph::output(std::string_view name) const {
 std::vector<Operation> Graph::operations() const {
   const std::scoped_lock lock(state_->mutex);
   std::vector<Operation> ops;
+  if (state_->is_eager()) {
+    for (auto& node : state_->executor->roster.all())
+      ops.push_back(Access::operation(std::move(node)));
+    return ops;
+  }
   ops.reserve(state_->nodes.size());
   for (const auto& node : state_->nodes) ops.push_back(Access::operation(*node));
   return ops;
@@ -68,6 +84,7 @@ std::vector<Operation> Graph::operations() const {
 
 std::shared_ptr<const Context> GraphState::context() const {
   static const auto kOutermost = std::make_shared<const Context>();
+  if (scopes.empty()) return kOutermost;
   const auto found = scopes.find(std::this_thread::get_id());
   return found == scopes.end() ? kOutermost : found->second.back();
 }
@@ -78,6 +95,7 @@ Context Access::context(const Graph& graph) {
 }
 
 Scope Access::enter(const Graph& graph, Context context) {
+  if (graph.state_->is_eager()) return {graph.state_, holding_its_nodes(std::move(context))};
   return {graph.state_, std::make_shared<const Context>(std::move(context))};
 }
 

@@ -3,7 +3,7 @@
 #include <ostream>
 
 #include "graph/attributes.h"
-#include "graph/node.h"
+#include "graph/executor.h"
 #include "tensor/access.h"
 #include "tensor/fail.h"
 
@@ -18,12 +18,13 @@ Node& live_node(const std::shared_ptr<Node>& node, std::string_view handle) {
   return *node;
 }
 
+}  // namespace
+
 std::string name_of(const Node& node) {
   const std::scoped_lock lock(node.graph->mutex);
-  return node.name;
+  if (!node.graph->is_eager()) return node.name;
+  return node.graph->executor->roster.name_of(counted(const_cast<Node&>(node)));
 }
-
-}  // namespace
 
 const Attr* Node::find_attr(std::string_view key) const {
   for (const auto& attr : attrs) {
@@ -54,8 +55,15 @@ Output Access::output(Edge edge) {
   return output;
 }
 
-// The graph owns its nodes, so a handle shares the graph's count, and no destructor recurses.
+Output Access::first_output(Operation op) {
+  Output output;
+  output.node_ = std::move(op.node_);
+  return output;
+}
+
+// A static graph owns its nodes, so a handle shares the graph's count, and no destructor recurses.
 Operation Access::operation(Node& node) {
+  if (node.graph->is_eager()) return Operation(counted(node).shared_from_this());
   return Operation({node.graph->shared_from_this(), &node});
 }
 
@@ -80,6 +88,10 @@ Output Output::named(const std::string& name) const {
   Node& node = *Access::edge(*this).node;
   detail::check_name(name);
   const std::scoped_lock lock(node.graph->mutex);
+  if (node.graph->is_eager()) {
+    node.graph->executor->roster.rename(counted(node), node.context->name_prefix + name);
+    return *this;
+  }
   node.graph->names.erase(node);
   node.name = node.graph->names.unique(node.context->name_prefix + name);
   node.graph->names.insert(node);
@@ -87,9 +99,15 @@ Output Output::named(const std::string& name) const {
 }
 
 Tensor Output::value() const {
-  fail(Error::Code::kFailedPrecondition,
-       "{} has no value(), since its graph is not eager. Fetch it with Session::run().",
-       to_string(Access::edge(*this)));
+  const Edge edge = Access::edge(*this);
+  GraphState& graph = *edge.node->graph;
+  if (!graph.is_eager()) {
+    fail(Error::Code::kFailedPrecondition,
+         "{} has no value(), since its graph is not eager. Fetch it with Session::run().",
+         to_string(edge));
+  }
+  const std::scoped_lock lock(graph.mutex);
+  return graph.executor->value(edge);
 }
 
 std::string to_string(const Output& output) {

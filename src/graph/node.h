@@ -55,7 +55,7 @@ struct Node {
   std::shared_ptr<const Context> context;
   bool depends_on_variable = false;
 
-  std::string name;
+  std::string name;      ///< Read it through name_of().
   bool pinned = false;   ///< Something was inferred from its value, so it cannot be fed.
   bool removed = false;  ///< By a Transaction that failed.
 
@@ -74,13 +74,13 @@ inline const Type& Edge::type() const { return node->outputs[index]; }
 
 struct VariableRecord {
   Node* variable;
-  Node* initializer;
+  Node* initializer;  ///< Null in an eager graph, where the variable keeps its initial value.
   bool trainable;
 };
 
 struct GraphState : std::enable_shared_from_this<GraphState> {
   std::recursive_mutex mutex;
-  std::vector<std::unique_ptr<Node>> nodes;
+  std::vector<std::unique_ptr<Node>> nodes;    ///< An eager graph's are in its executor's Roster.
   std::vector<std::unique_ptr<Node>> removed;  ///< Kept, in case a handle to one escaped.
   NameTable names;
   std::vector<VariableRecord> variables;
@@ -101,6 +101,8 @@ struct Access {
 
   static Output output(Edge edge);
   static Operation operation(Node& node);
+  static Operation operation(std::shared_ptr<Node> node) { return Operation(std::move(node)); }
+  static Output first_output(Operation op);
   static Graph graph(GraphState& state) { return Graph(state.shared_from_this()); }
   static Variable variable(Node& node) { return Variable(output({&node, 0})); }
   static Function function(std::shared_ptr<const FunctionState> state);
@@ -124,6 +126,7 @@ using detail::Edge;
 using detail::GraphState;
 using detail::Node;
 
+std::string name_of(const Node& node);
 std::string to_string(Edge edge);    ///< `"hidden" float32[?,128]`
 std::string quoted_name(Edge edge);  ///< `"hidden"`, or `"split:1"` past output 0.
 

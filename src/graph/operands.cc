@@ -75,8 +75,7 @@ class Resolver {
   Output output(const Item& item) const {
     if (const auto* given = content<Output>(item)) return *given;
     if (survey(item, type_).output == nullptr) {
-      const Tensor value = tensor(item);
-      return graph_.add("Const", {}, {{"dtype", value.dtype()}, {"value", value}}).output(0);
+      return add_constant(graph_, tensor(item));
     }
     Outputs parts;
     for (const Item& nested : *content<Items>(item)) {
@@ -156,6 +155,11 @@ Tensor Input::unsigned_scalar(uint64_t literal) {
 
 Outputs resolve(const Graph& graph, std::string_view type, std::initializer_list<Arg> args) {
   const Transaction transaction(graph);
+  return resolve_in_transaction(graph, type, args);
+}
+
+Outputs resolve_in_transaction(const Graph& graph, std::string_view type,
+                               std::initializer_list<Arg> args) {
   Survey shared;
   for (const Arg& arg : args) {
     if (arg.kind == Arg::Kind::kShared) shared.add(Access::item(arg.input), type);

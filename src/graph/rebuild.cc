@@ -5,7 +5,7 @@
 #include <unordered_set>
 
 #include "graph/emit.h"
-#include "graph/node.h"
+#include "graph/roster.h"
 
 namespace ebb {
 
@@ -54,6 +54,7 @@ Outputs rebuild(const Outputs& roots, const std::vector<std::pair<Output, Output
     const Scope scope = Access::enter(graph, std::move(context));
     const Operation copy =
         add_op(graph, *node->def, inputs, {node->attrs.begin(), node->attrs.end()});
+    if (node->graph->is_eager()) counted(Access::node(copy)).kept = counted(*node).kept;
     for (const Output& output : copy.outputs())
       replaced.try_emplace({node, output.index()}, output);
   }

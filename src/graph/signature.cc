@@ -118,6 +118,12 @@ std::optional<SomeInts> Signature::some_ints(int i) const {
   return SomeInts(count);
 }
 
+const SomeInts& Signature::settled_ints(int i) const {
+  const Edge edge = edge_of(input(i));
+  if (!edge.type().ints.empty()) pin(*edge.node);
+  return edge.type().ints;
+}
+
 int Signature::axis(int64_t value, int rank) const {
   if (rank == 0) fail("a scalar has no axis {}.", value);
   if (value < -rank || value >= rank) {

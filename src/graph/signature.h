@@ -91,6 +91,9 @@ class Signature {
   /// Type::ints of input `i`, only to be passed on to an output's. Often empty.
   virtual const SomeInts& passed_ints(int i) const = 0;
 
+  /// Type::ints of input `i` as the graph has them, for offsets to be built on. Often empty.
+  virtual const SomeInts& settled_ints(int i) const;
+
   /// `value` as an axis in [0, rank), counting from the end if negative. Fails if out of range.
   int axis(int64_t value, int rank) const;
   /// The same for several, which must be distinct.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "graph/node.h"
 #include "ops/passed_ints.h"
 
 namespace ebb::ops {
@@ -31,12 +30,8 @@ std::optional<SomeInts> offsets_from_input(const Signature& op, int i) {
     return SomeInts(all->begin(), all->end());
   }
   // What the graph knows of a list such as {t, 0} holds for every plan, once it cannot be fed.
-  const InputType& input = op.input(i);
-  if (const SomeInts& some = input.producer->outputs[input.index].ints; !some.empty()) {
-    pin(const_cast<Node&>(*input.producer));
-    return some;
-  }
-  const int64_t count = input.shape.elements();
+  if (const SomeInts& some = op.settled_ints(i); !some.empty()) return some;
+  const int64_t count = op.input(i).shape.elements();
   if (count < 0 || count > kMostKnownInts) return std::nullopt;
   return SomeInts(count);
 }

@@ -3,6 +3,7 @@
 
 #include "ebb/variable.h"
 #include "graph/function.h"
+#include "graph/roster.h"
 #include "ops/op.h"
 
 namespace ebb {
@@ -145,12 +146,21 @@ Output with_initial_reads(const Output& value) {
   return rebuild({value}, replacements)[0];
 }
 
+// What an eager variable keeps for as long as it lives, so without the history if possible.
+Output lasting_form(const Output& value) {
+  return has_value(value) ? constant(value.graph(), value.value()) : value;
+}
+
 std::vector<Variable> variables_of(const Graph& graph, bool trainable_only) {
   GraphState& state = Access::state(graph);
   const std::scoped_lock lock(state.mutex);
   std::vector<Variable> found;
   for (const detail::VariableRecord& record : state.variables) {
-    if (record.trainable || !trainable_only) found.push_back(Access::variable(*record.variable));
+    if (trainable_only && !record.trainable) continue;
+    // Another thread may just have dropped the last handle to an eager one.
+    const auto alive =
+        state.is_eager() ? counted(*record.variable).weak_from_this().lock() : nullptr;
+    if (alive || !state.is_eager()) found.push_back(Access::variable(*record.variable));
   }
   return found;
 }
@@ -195,16 +205,20 @@ Variable variable(const Graph& graph, const std::string& name, const Input& init
   });
   context.function = nullptr;
   const Scope outside = Access::enter(graph, context);
-  const Output value = in_own_scope([&] { return with_initial_reads(given); });
+  const bool eager = Access::state(graph).is_eager();
+  const Output value =
+      in_own_scope([&] { return eager ? lasting_form(given) : with_initial_reads(given); });
   const Attrs type{{"dtype", value.dtype()}, {"shape", value.shape()}};
-  Node& node = Access::node(add_op(graph, kVariable, {}, type, wanted));
+  const Operation op = add_op(graph, kVariable, {}, type, wanted);
+  Node& node = Access::node(op);
   const Variable result = Access::variable(node);
 
-  context.name_prefix = node.name + '/';
+  context.name_prefix = name_of(node) + '/';
   const Scope inside = Access::enter(graph, context);
-  Node& initializer = Access::node(result.assign(value).op());
-  node.graph->variables.push_back(
-      {&node, &initializer, options.trainable && is_floating(value.dtype())});
+  const Operation initializer = result.assign(value).op();
+  if (eager) counted(node).kept = {value};
+  node.graph->variables.push_back({&node, eager ? nullptr : &Access::node(initializer),
+                                   options.trainable && is_floating(value.dtype())});
   return result;
 }
 
@@ -214,8 +228,14 @@ std::vector<Variable> trainable_variables(const Graph& graph) { return variables
 Operation global_variables_initializer(const Graph& graph) {
   const Transaction transaction(graph);
   std::vector<Operation> initializers;
-  for (const detail::VariableRecord& record : Access::state(graph).variables) {
-    initializers.push_back(Access::operation(*record.initializer));
+  if (Access::state(graph).is_eager()) {
+    for (const Variable& one : global_variables(graph)) {
+      initializers.push_back(one.assign(counted(Access::node(one.op())).kept[0]).op());
+    }
+  } else {
+    for (const detail::VariableRecord& record : Access::state(graph).variables) {
+      initializers.push_back(Access::operation(*record.initializer));
+    }
   }
   return group_named(graph, initializers, "init");
 }

@@ -1,5 +1,6 @@
 #include "session/memory.h"
 
+#include "graph/roster.h"
 #include "tensor/elements.h"
 
 namespace ebb {
@@ -9,6 +10,13 @@ Cell& CellStore::cell(const Node& node, const plan::Backend& home) {
   Cell& cell = cells_[&node];
   if (cell.memory) return cell;
   cell.node = &node;
+  if (node.graph->is_eager()) {
+    cell.counted = detail::counted(node).weak_from_this();
+    if (cells_.size() >= next_sweep_) {
+      std::erase_if(cells_, [](const auto& one) { return one.second.counted.expired(); });
+      next_sweep_ = cells_.size() * 5 / 4 + 1;
+    }
+  }
   if (node.role() == Role::kVariable) {
     const Type& type = node.outputs[0];
     cell.memory =

@@ -16,6 +16,7 @@ namespace ebb {
 /// changes.
 struct Cell {
   const Node* node = nullptr;
+  std::weak_ptr<const Node> counted;  ///< An eager node, whose address this keeps from reuse.
   std::shared_ptr<std::byte> memory;
   std::atomic<bool> initialized = false;
 };
@@ -29,6 +30,7 @@ class CellStore {
  private:
   std::mutex mutex_;
   std::unordered_map<const Node*, Cell> cells_;
+  size_t next_sweep_ = 0;  // At so many cells, those of forgotten nodes go.
 };
 
 /// Working memory for runs, shared by all plans: one arena for each run in progress.

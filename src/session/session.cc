@@ -3,6 +3,7 @@
 
 #include <iterator>
 
+#include "graph/emit.h"
 #include "session/caller.h"
 #include "session/trial.h"
 #include "tensor/fail.h"
@@ -27,20 +28,23 @@ std::vector<Tensor> run_once(const std::shared_ptr<SessionState>& state,
     outputs.push_back(feed.output);
     values.push_back(feed.value);
   }
-  Caller caller(state, not_moved(state, "Session")->stage_for(outputs, fetches));
-  const std::span<Tensor> results = caller.run(values);
+  const auto eager = not_moved(state, "Session")->eager_request(outputs, fetches);
+  Caller caller(state, state->stage_for(outputs, fetches));
+  const std::span<Tensor> results = eager ? eager->run(caller, values) : caller.run(values);
   return {std::make_move_iterator(results.begin()), std::make_move_iterator(results.end())};
 }
 
 }  // namespace
 
-Callable::Callable(std::unique_ptr<Caller> caller) : caller_(std::move(caller)) {}
+Callable::Callable(std::unique_ptr<Caller> caller, std::unique_ptr<detail::EagerRequest> eager)
+    : caller_(std::move(caller)), eager_(std::move(eager)) {}
 Callable::Callable(Callable&& other) noexcept = default;
 Callable& Callable::operator=(Callable&& other) noexcept = default;
 Callable::~Callable() = default;
 
 std::span<const Tensor> Callable::run(std::span<const Tensor> feeds) {
-  return not_moved(caller_, "Callable")->run(feeds);
+  Caller& caller = *not_moved(caller_, "Callable");
+  return eager_ ? eager_->run(caller, feeds) : caller.run(feeds);
 }
 
 std::string Callable::explain() const { return not_moved(caller_, "Callable")->explain(); }
@@ -53,7 +57,15 @@ Session::~Session() = default;
 
 void Session::initialize(const Feeds& feeds) {
   const std::scoped_lock lock(not_moved(state_, "Session")->initializing());
-  run_once(state_, state_->missing_initializers(), feeds);
+  if (!Access::state(state_->graph()).is_eager()) {
+    run_once(state_, state_->missing_initializers(), feeds);
+    return;
+  }
+  // In turn, since one's initial value may read another.
+  for (const Variable& variable : global_variables(state_->graph())) {
+    if (has_value(variable)) continue;
+    run(variable.assign(counted(Access::node(variable.op())).kept[0]).op(), feeds);
+  }
 }
 
 Tensor Session::run(const Fetch& fetch, const Feeds& feeds) {

@@ -31,6 +31,7 @@ std::shared_ptr<const Stage> SessionState::stage_for(const Outputs& feeds,
   RequestKey key{.commit = commit};
   for (const Output& feed : feeds) key.feeds.push_back(own(Access::edge(feed)));
   for (const Fetch& fetch : fetches) key.fetches.push_back(find(fetch));
+  // It has the nodes' ids, so a stage whose nodes an eager graph has forgotten is never found.
   const uint64_t hash = key.hash();
   if (auto cached =
           stages_.find(hash, [&](const Stage& one) { return one.request->key() == key; })) {
@@ -59,7 +60,24 @@ std::shared_ptr<const Plan> SessionState::plan_for(const std::shared_ptr<const S
 }
 
 Callable SessionState::prepare(const Outputs& feeds, std::span<const Fetch> fetches, bool commit) {
-  return Callable(std::make_unique<Caller>(shared_from_this(), stage_for(feeds, fetches, commit)));
+  std::unique_ptr<EagerRequest> eager = eager_request(feeds, fetches, commit);
+  return {std::make_unique<Caller>(shared_from_this(), stage_for(feeds, fetches, commit)),
+          std::move(eager)};
+}
+
+std::unique_ptr<EagerRequest> SessionState::eager_request(const Outputs& feeds,
+                                                          std::span<const Fetch> fetches,
+                                                          bool commit) {
+  if (!Access::state(graph_).is_eager()) return nullptr;
+  const std::scoped_lock lock(Access::state(graph_).mutex);
+  std::vector<Operation> named;
+  for (const Fetch& fetch : fetches) {
+    const auto* name = std::get_if<std::string>(&fetch.what_);
+    named.push_back(name != nullptr ? graph_.operation(name->substr(0, name->find(':')))
+                                    : Access::operation(*find(fetch).node));
+  }
+  for (const Output& feed : feeds) named.push_back(feed.op());
+  return std::make_unique<EagerRequest>(std::move(named), fetches.size(), commit, mirror_);
 }
 
 std::vector<Fetch> SessionState::missing_initializers() {

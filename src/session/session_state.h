@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 
+#include "eager/session_link.h"
 #include "session/lru_cache.h"
 #include "session/plan.h"
 #include "session/state_mutex.h"
@@ -20,8 +21,12 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
   std::shared_ptr<const Plan> plan_for(const std::shared_ptr<const Stage>& stage,
                                        std::span<const Tensor> feeds);
   Callable prepare(const Outputs& feeds, std::span<const Fetch> fetches, bool commit = true);
-  std::vector<Fetch> missing_initializers();
+  std::vector<Fetch> missing_initializers();  ///< Of a static graph.
+  /// What has to go with the stage of such a run if the graph is eager; else null.
+  std::unique_ptr<EagerRequest> eager_request(const Outputs& feeds, std::span<const Fetch> fetches,
+                                              bool commit = true);
 
+  const Graph& graph() const { return graph_; }
   const SessionOptions& options() const { return options_; }
   ArenaPool& arenas() { return arenas_; }
   /// Runs that assign or draw hold it exclusively; those that only read variables share it.
@@ -37,6 +42,7 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
   SessionOptions options_;
   Devices devices_;  // Outlives the cells and the plans.
   CellStore cells_;
+  VariableMirror mirror_{devices_, cells_};
   ArenaPool arenas_;
   StateMutex state_mutex_;
   std::mutex initializing_;

@@ -6,6 +6,7 @@
 #include "ebb/ops/math.h"
 #include "ebb/optimizers.h"
 #include "graph/emit.h"
+#include "graph/node.h"
 #include "train/arguments.h"
 
 namespace ebb {
@@ -23,6 +24,16 @@ Input slot_initial_value(const Variable& owner, double value) {
 // An update would broadcast a gradient that turned out too small; AddN fails the run instead.
 Output with_variable_shape(const Output& gradient, const Variable& variable) {
   return gradient.shape().is_known() ? gradient : add_n({gradient, zeros_like(variable)});
+}
+
+// In an eager graph, a step with a gradient that has no value must not be taken in part.
+std::vector<Operation> gradients_without_values(const std::vector<GradientAndVariable>& gradients) {
+  std::vector<Operation> ops;
+  for (const auto& [gradient, variable] : gradients) {
+    if (Access::state(gradient.graph()).is_eager() && !has_value(gradient))
+      ops.push_back(gradient.op());
+  }
+  return ops;
 }
 
 }  // namespace
@@ -63,6 +74,9 @@ Operation Optimizer::apply_gradients(const std::vector<GradientAndVariable>& gra
   const Graph graph = train::expect_gradients(name_, gradients);
   const Transaction transaction(graph);
   const Scope scope = graph.name_scope(name_);
+  const Scope whole = graph.control_dependencies(gradients_without_values(gradients));
+  std::vector<GradientAndVariable> fixed = gradients;
+  for (GradientAndVariable& one : fixed) one.gradient = as_operand(one.gradient);
   auto kept = std::pair(slots_, states_);
   try {
     {
@@ -71,7 +85,7 @@ Operation Optimizer::apply_gradients(const std::vector<GradientAndVariable>& gra
       begin_step(graph);
     }
     std::vector<Operation> updates;
-    for (const auto& [gradient, variable] : gradients) {
+    for (const auto& [gradient, variable] : fixed) {
       const Scope beside = graph.colocate_with(variable.op());
       updates.push_back(update(variable, with_variable_shape(gradient, variable)));
     }

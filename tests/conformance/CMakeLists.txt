@@ -8,6 +8,9 @@ file(GLOB case_files CONFIGURE_DEPENDS cases/*.jsonl)
 foreach(file IN LISTS case_files)
   cmake_path(GET file STEM family)
   add_test(NAME conformance.${family}.reference COMMAND replay --backend reference ${file})
+  if(NOT family STREQUAL errors)  # --eager leaves out its cases.
+    add_test(NAME conformance.${family}.eager COMMAND replay --eager ${file})
+  endif()
   # EBB_MAX_ISA is a cap, so a machine that lacks an instruction set repeats its best one.
   foreach(isa baseline sse4 avx2 avx512)
     add_test(NAME conformance.${family}.${isa} COMMAND replay --backend cpu ${file})

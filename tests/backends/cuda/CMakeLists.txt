@@ -1,7 +1,7 @@
 add_subdirectory(simulator)
 
-add_executable(cuda_test kernels_test.cc libraries_test.cc placement_test.cc random_graphs_test.cc runs_test.cc
-                         training_test.cc ../../plan/random_graph.cc)
+add_executable(cuda_test eager_test.cc kernels_test.cc libraries_test.cc placement_test.cc
+                         random_graphs_test.cc runs_test.cc training_test.cc ../../plan/random_graph.cc)
 ebb_batch_sources(cuda_test)
 target_link_libraries(cuda_test PRIVATE ebb_backend_harness ebb_workloads)
 target_compile_options(cuda_test PRIVATE ${light_optimisation})
@@ -38,7 +38,7 @@ set(nvrtc "EBB_SIMULATOR_NVRTC=80 90")
 foreach(suite Kernels RandomGraphsOnGpu)
   add_simulated_test(${suite} EBB_SIMULATOR_SMALL=1 cuda_test --gtest_filter=${suite}.*)
 endforeach()
-foreach(suite Libraries Placement Runs)
+foreach(suite EagerOnGpu Libraries Placement Runs)
   add_simulated_test(${suite} "" cuda_test --gtest_filter=${suite}.*)
 endforeach()
 if(EBB_BUILD_EXAMPLES)

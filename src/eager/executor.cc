@@ -1,6 +1,7 @@
 // Graph::eager(): running each operation as it is added.
 #include "graph/executor.h"
 
+#include <array>
 #include <cmath>
 
 #include "eager/sparse_update.h"
@@ -70,16 +71,17 @@ class EagerExecutor final : public detail::Executor {
     }
   }
 
-  Output snapshot(Node& variable) override {
+  Output snapshot(const Output& input) override {
+    Node& variable = *Access::edge(input).node;
     const std::shared_ptr<Version>& version = eager_node(variable).version;
     std::shared_ptr<CountedNode> read = version ? version->snapshot.lock() : nullptr;
     if (!read) {
       static const OpDef& def = find_op("ReadVariableOp");
-      const Output input = Access::output({&variable, 0});
-      read = add(counted(variable).owner, {def, {&input, 1}, {}, {}}, variable.context);
+      const std::array inputs{&input};
+      read = add(*variable.graph, {def, inputs, {}}, variable.context);
       if (version) version->snapshot = read;
     }
-    return Access::first_output(Access::operation(std::move(read)));
+    return Access::first_output(std::move(read));
   }
 
   bool has_value(const Node& node) const override {
@@ -121,7 +123,7 @@ class EagerExecutor final : public detail::Executor {
     std::shared_ptr<Version> before;
   };
 
-  std::shared_ptr<CountedNode> make_node(const Graph& graph) override {
+  std::shared_ptr<CountedNode> make_node(GraphState& graph) override {
     return std::make_shared<EagerNode>(graph);
   }
 

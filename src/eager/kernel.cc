@@ -1,6 +1,7 @@
 #include "eager/kernel.h"
 
 #include <algorithm>
+#include <array>
 
 #include "graph/checks.h"
 #include "plan/planner.h"
@@ -37,6 +38,16 @@ void expect_room(const Node& node, double bytes, const SessionOptions& options) 
 
 }  // namespace
 
+std::byte* Workspace::arena_of(int64_t bytes) {
+  if (arena_bytes_ < bytes) {
+    arena_bytes_ = 0;
+    arena_.reset();
+    arena_ = allocate(bytes);
+    arena_bytes_ = bytes;
+  }
+  return arena_.get();
+}
+
 Kernel::Kernel(const Operands& operands, LoweredOp lowered, int device, Workspace& workspace)
     : lowered_(std::move(lowered)),
       backend_(workspace.devices.backend(device)),
@@ -50,7 +61,10 @@ Kernel::Kernel(const Operands& operands, LoweredOp lowered, int device, Workspac
     if (input != nullptr && input->index != draw) reads_.push_back(input->index);
   }
   for (const int i : reads_) has_strings_ |= operands.dtype(i) == DType::kString;
-  for (const Type& type : types()) has_strings_ |= type.dtype == DType::kString;
+  for (const Type& type : types()) {
+    has_strings_ |= type.dtype == DType::kString;
+    sizes_.push_back(type.shape.elements());
+  }
 }
 
 int64_t Kernel::estimated_bytes() const {
@@ -111,34 +125,28 @@ void Kernel::run_with_strings(const Operands& operands, Results& results) {
 }
 
 void Kernel::launch(Compiled& compiled, const Operands& operands, Results* results) {
-  // An operand may be pending, and its Kernel uses the same buffers.
-  for (const int i : reads_) operands.tensor(i);
   try {
     if (!compiled.executable) compiled = compile(operands.node(), results != nullptr);
-    if (workspace_.arena_bytes < compiled.arena_bytes) {
-      workspace_.arena_bytes = 0;
-      workspace_.arena.reset();
-      workspace_.arena = allocate(compiled.arena_bytes);
-      workspace_.arena_bytes = compiled.arena_bytes;
-    }
-    std::vector<std::byte*>& buffers = workspace_.buffers;
-    const size_t first_result = plan::kFirstInput + operands.size() + 1;
-    if (buffers.size() < first_result + types().size())
-      buffers.resize(first_result + types().size());
-    buffers[plan::kArena] = workspace_.arena.get();
+    // On the stack if they fit. They cannot be shared, since an operand may be pending.
+    const size_t first_result = plan::kFirstInput + operands.size() + 1, count = types().size();
+    std::array<std::byte*, 8> few{};
+    std::vector<std::byte*> many(first_result + count > few.size() ? first_result + count : 0);
+    std::byte** buffers = many.empty() ? few.data() : many.data();
     for (const int i : reads_) {
       buffers[plan::kFirstInput + i] =
           const_cast<std::byte*>(TensorAccess::data(operands.tensor(i)));
     }
+    buffers[plan::kArena] = workspace_.arena_of(compiled.arena_bytes);
     buffers[first_result - 1] = reinterpret_cast<std::byte*>(&workspace_.draws);
-    for (size_t i = 0; results != nullptr && i < types().size(); ++i) {
-      const DType dtype = lowered(types()[i].dtype);
+    for (size_t i = 0; results != nullptr && i < count; ++i) {
+      const Type& type = types()[i];
+      const DType dtype = lowered(type.dtype);
       Tensor& result = (*results)[i];
       buffers[first_result + i] =
-          compiled.sender ? TensorAccess::promise(result, dtype, types()[i].shape, compiled.sender)
-                          : TensorAccess::recycle(result, dtype, types()[i].shape);
+          compiled.sender ? TensorAccess::promise(result, dtype, type.shape, compiled.sender)
+                          : TensorAccess::renew(result, dtype, type.shape, sizes_[i]);
     }
-    compiled.executable->run(buffers.data());
+    compiled.executable->run(buffers);
   } catch (const ir::Failure& failure) {
     refuse(operands.node(), Error::Code::kInvalidArgument, failure.message);
   }

@@ -15,12 +15,15 @@ namespace ebb::eager {
 struct Workspace {
   explicit Workspace(const SessionOptions& chosen) : options(chosen), devices(chosen) {}
 
+  std::byte* arena_of(int64_t bytes);  ///< Of at least so many.
+
   SessionOptions options;
   Devices devices;
   int64_t draws = 0;  ///< How many random operations have run.
-  Block arena;
-  int64_t arena_bytes = 0;
-  std::vector<std::byte*> buffers;
+
+ private:
+  Block arena_;
+  int64_t arena_bytes_ = 0;
 };
 
 /// It is compiled when it first runs.
@@ -55,7 +58,8 @@ class Kernel {
   const plan::Backend& backend_;
   Workspace& workspace_;
   std::vector<int> reads_, builds_on_;
-  std::vector<int> passed_;  // If it only passes operands on, which one each result is.
+  std::vector<int> passed_;     // If it only passes operands on, which one each result is.
+  std::vector<int64_t> sizes_;  // Of the results, in elements.
   bool has_strings_ = false;
   Compiled whole_, checks_;
 };

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "eager/kernel.h"
+#include "eager/kernel_key.h"
 
 namespace ebb::eager {
 
@@ -32,27 +33,11 @@ class KernelCache {
     bool used = true;  // Since room was last made.
   };
 
-  class Key {
-   public:
-    void clear();
-    void add(uint64_t word);
-    void add(const Shape& shape);
-    void add(const Tensor& value);
-    void add(const Attr& attr);
-    const std::vector<uint64_t>& words() const { return words_; }
-    uint64_t hash() const { return hash_; }
-
-   private:
-    void add_bytes(std::span<const std::byte> bytes);
-    std::vector<uint64_t> words_;
-    uint64_t hash_ = 0;
-  };
-
   Entry& insert(int decider, std::shared_ptr<Kernel> kernel);
   void make_room();
 
   Workspace& workspace_;
-  Key key_;
+  KernelKey key_;
   std::unordered_map<uint64_t, Entry> entries_;  // By hash. Of two keys with one, the later stays.
   int64_t bytes_ = 0;
 };

@@ -11,17 +11,10 @@ EagerNode::~EagerNode() {
   pending.reset();
 }
 
-const Shape& shape_of(Edge edge) {
+const Shape& varying_shape_of(Edge edge) {
   EagerNode& node = eager_node(*edge.node);
-  if (!node.varies || node.version) return edge.type().shape;
+  if (node.version) return edge.type().shape;
   return node.pending ? node.pending->types()[edge.index].shape : node.results[edge.index].shape();
-}
-
-const Tensor& tensor_of(Edge edge) {
-  EagerNode& node = eager_node(*edge.node);
-  if (node.version) return node.version->tensor();
-  if (node.pending) compute(node);
-  return node.results[edge.index];
 }
 
 void compute(EagerNode& node) {

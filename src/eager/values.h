@@ -25,7 +25,7 @@ class Results {
 };
 
 struct EagerNode final : detail::CountedNode {
-  explicit EagerNode(const Graph& its_graph) : CountedNode(its_graph) {}
+  explicit EagerNode(GraphState& its_graph) : CountedNode(its_graph) {}
   ~EagerNode();
 
   // Its values are in one of these three.
@@ -44,10 +44,21 @@ inline const EagerNode& eager_node(const Node& node) { return static_cast<const 
 
 // For a node that has values:
 
-const Shape& shape_of(Edge edge);  ///< Fully known. It computes nothing.
-const Tensor& tensor_of(Edge edge);
 /// Runs its pending Kernel, if it has one, after those whose results that reads.
 void compute(EagerNode& node);
+
+const Shape& varying_shape_of(Edge edge);
+/// Fully known. It computes nothing.
+inline const Shape& shape_of(Edge edge) {
+  return eager_node(*edge.node).varies ? varying_shape_of(edge) : edge.type().shape;
+}
+
+inline const Tensor& tensor_of(Edge edge) {
+  EagerNode& node = eager_node(*edge.node);
+  if (node.version) return node.version->tensor();
+  if (node.pending) compute(node);
+  return node.results[edge.index];
+}
 
 /// The inputs of a node, as a Kernel reads them.
 class Operands {

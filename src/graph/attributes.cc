@@ -18,21 +18,47 @@ bool is_derived(std::string_view name, const Attr& value) {
                          std::holds_alternative<std::vector<DType>>(value));
 }
 
-// `value`, no longer borrowing any memory.
-Attr owned_attr(Attr value) {
+// Copies whatever `value` borrows.
+void own_tensors(Attr& value) {
   if (auto* tensor = std::get_if<Tensor>(&value)) *tensor = TensorAccess::owned(*tensor);
   if (auto* tensors = std::get_if<std::vector<Tensor>>(&value)) {
     for (Tensor& tensor : *tensors) tensor = TensorAccess::owned(tensor);
   }
-  return value;
 }
 
-Attr conformed(const Attr& value, const Attr& like, std::string_view name, const Node& node) {
-  if (value.index() == like.index()) return owned_attr(value);
-  if (std::holds_alternative<double>(like) && std::holds_alternative<int64_t>(value)) {
-    return static_cast<double>(std::get<int64_t>(value));
+const AttrDefs& attr_defs_of(const Node& node) {
+  auto& known = node.graph->attr_defs;
+  if (const auto found = known.find(node.def); found != known.end()) return found->second;
+  return known[node.def] = node.def->attrs ? node.def->attrs() : AttrDefs();
+}
+
+void add_declared(Node& node, const AttrDef& def, const Attr& value) {
+  const auto* integer = std::get_if<int64_t>(&value);
+  const auto* flag = std::get_if<bool>(&value);
+  if (integer != nullptr && std::holds_alternative<double>(def.value)) {
+    node.attrs.emplace_back(def.name, static_cast<double>(*integer));
+  } else if (value.index() != def.value.index()) {
+    refuse(node, "the attribute \"{}\" must be {}, but is {}.", def.name, kind_of(def.value),
+           kind_of(value));
+  } else if (flag != nullptr) {  // The commonest kind, and copying a variant is an indirect call.
+    node.attrs.emplace_back(def.name, *flag);
+  } else {
+    own_tensors(node.attrs.emplace_back(def.name, value).second);
   }
-  refuse(node, "the attribute \"{}\" must be {}, but is {}.", name, kind_of(like), kind_of(value));
+}
+
+void add_undeclared(Node& node, const AttrDefs& defs, const GivenAttrs& given) {
+  given.for_each([&](std::string_view name, const Attr& value) {
+    if (node.find_attr(name) != nullptr) return;
+    if (node.role() != Role::kCustom && !name.starts_with('_') && !is_derived(name, value)) {
+      std::string known;
+      for (const AttrDef& one : defs)
+        known += fmt::format("{}{}", known.empty() ? "" : ", ", one.name);
+      refuse(node, "there is no attribute \"{}\"; it takes {}.", name,
+             known.empty() ? "none" : known);
+    }
+    own_tensors(node.attrs.emplace_back(name, value).second);
+  });
 }
 
 }  // namespace
@@ -45,31 +71,24 @@ std::string kind_of(const Attr& attr) {
   return fmt::format("{} {}", kind == 0 ? "an" : "a", kKinds[kind]);
 }
 
-size_t set_attrs(Node& node, const Attrs& given) {
-  if (!node.def->attrs && given.empty()) return 0;
-  AttrDefs defs = node.def->attrs ? node.def->attrs() : AttrDefs();
+size_t set_attrs(Node& node, const GivenAttrs& given) {
+  if (!node.def->attrs && given.size() == 0) return 0;
+  const AttrDefs& defs = attr_defs_of(node);
   node.attrs.reserve(std::max(defs.size(), given.size()));
-  for (AttrDef& def : defs) node.attrs.emplace_back(def.name, std::move(def.value));
-  for (const auto& [name, value] : given) {
-    const auto def = std::find_if(defs.begin(), defs.end(),
-                                  [&key = name](const AttrDef& one) { return one.name == key; });
-    if (def != defs.end()) {
-      Attr& place = node.attrs[def - defs.begin()].second;
-      place = conformed(value, place, def->name, node);
-      def->required = false;
-    } else if (node.role() == Role::kCustom || name.starts_with('_') || is_derived(name, value)) {
-      node.attrs.emplace_back(name, owned_attr(value));
-    } else {
-      std::string known;
-      for (const AttrDef& one : defs)
-        known += fmt::format("{}{}", known.empty() ? "" : ", ", one.name);
-      refuse(node, "there is no attribute \"{}\"; it takes {}.", name,
-             known.empty() ? "none" : known);
-    }
-  }
+  size_t declared = 0;
+  const AttrDef* missing = nullptr;
   for (const AttrDef& def : defs) {
-    if (def.required)
-      refuse(node, "the attribute \"{}\", {}, is required.", def.name, kind_of(def.value));
+    const Attr* value = nullptr;
+    given.for_each([&](std::string_view name, const Attr& one) {
+      if (name == def.name) value = &one;
+    });
+    declared += value != nullptr ? 1 : 0;
+    if (value == nullptr && def.required && missing == nullptr) missing = &def;
+    add_declared(node, def, value != nullptr ? *value : def.value);
+  }
+  if (declared < given.size()) add_undeclared(node, defs, given);
+  if (missing != nullptr) {
+    refuse(node, "the attribute \"{}\", {}, is required.", missing->name, kind_of(missing->value));
   }
   return defs.size();
 }

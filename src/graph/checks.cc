@@ -85,6 +85,15 @@ void tidy_ints(Type& type) {
 
 }  // namespace
 
+Type type_of_constant(const Tensor& value) {
+  Type type{value.dtype(), value.shape()};
+  const auto know = [&](auto ints) { type.ints.assign(ints.begin(), ints.end()); };
+  if (value.size() > kMostKnownInts) return type;
+  if (value.dtype() == DType::kInt32) know(value.values<int32_t>());
+  if (value.dtype() == DType::kInt64) know(value.values<int64_t>());
+  return type;
+}
+
 std::optional<Tensor> known_value(Edge edge) {
   if (edge.node->role() == Role::kConstant) return std::get<Tensor>(*edge.node->find_attr("value"));
   const Type& type = edge.type();
@@ -101,12 +110,12 @@ std::optional<Tensor> known_value(Edge edge) {
 size_t connect(Node& node, const Recipe& recipe) {
   node.depends_on_variable = recipe.def.role == Role::kVariable;
   node.inputs.reserve(recipe.inputs.size());
-  for (const Output& input : recipe.inputs) {
-    if (input.same_as({})) {
+  for (const Output* input : recipe.inputs) {
+    if (Access::names_nothing(*input)) {
       fail("{}: input {} names nothing: it is a default-constructed Output.", node.label(),
            node.inputs.size());
     }
-    node.inputs.push_back(Access::edge(input));
+    node.inputs.push_back(Access::edge(*input));
     node.depends_on_variable |= node.inputs.back().node->depends_on_variable;
   }
   check_inputs(node);
@@ -114,10 +123,12 @@ size_t connect(Node& node, const Recipe& recipe) {
   node.attrs.reserve(2);
   node.attrs.emplace_back("dtype", recipe.constant->dtype());
   node.attrs.emplace_back("value", *recipe.constant);
+  node.outputs.push_back(type_of_constant(*recipe.constant));
   return node.attrs.size();
 }
 
 void infer_types(Node& node) {
+  if (!node.outputs.empty()) return;  // A constant's come with it.
   const StaticSignature signature(node);
   node.outputs = infer(node, signature);
   for (Type& type : node.outputs) {

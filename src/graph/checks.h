@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "graph/given_attrs.h"
 #include "graph/node.h"
 
 namespace ebb {
@@ -12,9 +13,9 @@ namespace ebb {
 /// What a new operation is made from.
 struct Recipe {
   const OpDef& def;
-  std::span<const Output> inputs;
-  const Attrs& attrs;
-  const std::string& name;
+  std::span<const Output* const> inputs;
+  const GivenAttrs& attrs;
+  std::string_view name = {};
   const Tensor* constant = nullptr;  ///< A Const's value, in place of `attrs`, which cost more.
 };
 
@@ -25,6 +26,7 @@ size_t connect(Node& node, const Recipe& recipe);
 /// Gives `node` the types of its outputs, from what the graph knows before anything runs.
 void infer_types(Node& node);
 
+Type type_of_constant(const Tensor& value);
 /// Its elements, if the graph knows them all before anything runs.
 std::optional<Tensor> known_value(Edge edge);
 

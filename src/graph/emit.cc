@@ -8,6 +8,7 @@
 #include "graph/checks.h"
 #include "graph/executor.h"
 #include "graph/function.h"
+#include "graph/operands.h"
 #include "graph/registry.h"
 #include "tensor/elements.h"
 #include "tensor/fail.h"
@@ -35,19 +36,18 @@ void add_hidden_input(const Graph& graph, Node& node) {
     node.context->function->versions[first.node].push_back(&node);
 }
 
-Node& add_static(const Graph& graph, const Recipe& recipe) {
-  GraphState& state = Access::state(graph);
+Node& add_static(GraphState& state, const Recipe& recipe) {
   const OpDef& def = recipe.def;
   auto node = std::make_unique<Node>();
   node->graph = &state;
   node->def = &def;
   node->context = context_for(def, state);
   node->name = state.names.unique(node->context->name_prefix +
-                                  (recipe.name.empty() ? std::string(def.type) : recipe.name));
+                                  std::string(recipe.name.empty() ? def.type : recipe.name));
   const size_t declared = connect(*node, recipe);
   infer_types(*node);
   if (node->attrs.size() > declared) check_derived_attrs(*node);
-  if (node->has_hidden_input()) add_hidden_input(graph, *node);
+  if (node->has_hidden_input()) add_hidden_input(Access::graph(state), *node);
 
   // A custom op's inference may have added nodes, and taken the name.
   if (def.role == Role::kCustom) node->name = state.names.unique(node->name);
@@ -57,11 +57,18 @@ Node& add_static(const Graph& graph, const Recipe& recipe) {
 }
 
 // Within a Transaction.
-Operation add_node(const Graph& graph, const Recipe& recipe) {
-  GraphState& state = Access::state(graph);
+std::shared_ptr<Node> add_node(GraphState& state, const Recipe& recipe) {
   if (!recipe.name.empty()) detail::check_name(recipe.name);
-  if (!state.is_eager()) return Access::operation(add_static(graph, recipe));
-  return Access::operation(state.executor->add(graph, recipe, state.context()));
+  if (!state.is_eager()) return Access::share(add_static(state, recipe));
+  return state.executor->add(state, recipe, state.context());
+}
+
+void mark_pinned(Node& node) {
+  GraphState& graph = *node.graph;
+  node.pinned = true;
+  if (graph.is_eager() && graph.executor->transactions == 0) return;
+  graph.pins.push_back(&node);
+  if (graph.is_eager()) detail::Roster::hold(counted(node));
 }
 
 void remove_nodes(GraphState& state, size_t keep) {
@@ -77,9 +84,10 @@ void remove_nodes(GraphState& state, size_t keep) {
 
 }  // namespace
 
-Transaction::Transaction(const Graph& graph)
-    : graph_(graph), exceptions_(std::uncaught_exceptions()) {
-  GraphState& state = Access::state(graph_);
+Transaction::Transaction(const Graph& graph) : Transaction(Access::state(graph)) { graph_ = graph; }
+
+Transaction::Transaction(GraphState& state)
+    : state_(state), exceptions_(std::uncaught_exceptions()) {
   state.mutex.lock();
   pins_ = state.pins.size();
   if (state.is_eager()) {
@@ -92,7 +100,7 @@ Transaction::Transaction(const Graph& graph)
 
 // An eager graph loses the new nodes with their handles.
 Transaction::~Transaction() {
-  GraphState& state = Access::state(graph_);
+  GraphState& state = state_;
   const std::scoped_lock lock(std::adopt_lock, state.mutex);
   const bool failed = std::uncaught_exceptions() != exceptions_;
   const bool settled = state.is_eager() && --state.executor->transactions == 0;
@@ -107,19 +115,16 @@ Transaction::~Transaction() {
 
 void pin(Node& node) {
   if (node.pinned) return;
+  mark_pinned(node);
+  if (node.inputs.empty()) return;
   for (std::vector<Node*> pending{&node}; !pending.empty();) {
-    Node* next = pending.back();
+    const Node* next = pending.back();
     pending.pop_back();
-    if (next->pinned) continue;
-    next->pinned = true;
-    GraphState& graph = *next->graph;
-    if (!graph.is_eager() || graph.executor->transactions > 0) {
-      graph.pins.push_back(next);
-      if (graph.is_eager()) detail::Roster::hold(counted(*next));
-    }
     if (next->role() == Role::kShapeOnly) continue;
     for (const Edge input : next->inputs) {
-      if (!input.type().ints.empty()) pending.push_back(input.node);
+      if (input.type().ints.empty() || input.node->pinned) continue;
+      mark_pinned(*input.node);
+      pending.push_back(input.node);
     }
   }
 }
@@ -143,7 +148,7 @@ Output as_operand(const Output& x) {
   Node& node = *Access::edge(x).node;
   if (!node.graph->is_eager() || node.def->role != Role::kVariable) return x;
   const Transaction transaction(x);
-  return node.graph->executor->snapshot(node);
+  return node.graph->executor->snapshot(x);
 }
 
 void finish_gradient(const Output& gradient) {
@@ -152,23 +157,32 @@ void finish_gradient(const Output& gradient) {
   if (graph.is_eager()) graph.executor->finish(gradient);
 }
 
-Operation add_op(const Graph& graph, const OpDef& def, const Outputs& inputs, const Attrs& attrs,
-                 const std::string& name) {
-  const Transaction transaction(graph);
-  return add_node(graph, {def, inputs, attrs, name});
+Operation add_op(const Graph& graph, const OpDef& def, const Outputs& inputs,
+                 const GivenAttrs& attrs, const std::string& name) {
+  GraphState& state = Access::state(graph);
+  const Transaction transaction(state);
+  std::vector<const Output*> given;
+  given.reserve(inputs.size());
+  for (const Output& input : inputs) given.push_back(&input);
+  return Access::operation(add_node(state, {def, given, attrs, name}));
 }
 
 Operation add_op(const Graph& graph, const OpDef& def, std::initializer_list<Arg> args,
-                 const Attrs& attrs, const std::string& name) {
-  const Transaction transaction(graph);
-  return add_node(graph, {def, resolve_in_transaction(graph, def.type, args), attrs, name});
+                 const GivenAttrs& attrs, const std::string& name) {
+  GraphState& state = Access::state(graph);
+  const Transaction transaction(state);
+  const ResolvedArgs resolved(state, def.type, args);
+  return Access::operation(add_node(state, {def, resolved.outputs(), attrs, name}));
 }
 
-Output emit(const OpDef& def, std::initializer_list<Arg> args, const Attrs& attrs) {
-  return Access::first_output(add_op(graph_of(def.type, args), def, args, attrs));
+Output emit(const OpDef& def, std::initializer_list<Arg> args, const GivenAttrs& attrs) {
+  GraphState& state = state_of(def.type, args);
+  const Transaction transaction(state);
+  const ResolvedArgs resolved(state, def.type, args);
+  return Access::first_output(add_node(state, {def, resolved.outputs(), attrs}));
 }
 
-Output add_constant(const Graph& graph, const Tensor& value) {
+Output add_constant(GraphState& graph, const Tensor& value) {
   static const OpDef& def = find_op("Const");
   return Access::first_output(add_node(graph, {def, {}, {}, {}, &value}));
 }

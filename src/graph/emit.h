@@ -6,6 +6,7 @@
 #include <string>
 
 #include "ebb/input.h"
+#include "graph/given_attrs.h"
 #include "ir/strides.h"
 
 namespace ebb {
@@ -20,28 +21,35 @@ class [[nodiscard]] Transaction {
  public:
   explicit Transaction(const Graph& graph);
   explicit Transaction(const Output& any) : Transaction(any.graph()) {}
+  explicit Transaction(detail::GraphState& state);  ///< Which the caller keeps alive.
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;
   ~Transaction();
 
  private:
-  Graph graph_;
+  detail::GraphState& state_;
+  std::optional<Graph> graph_;
   size_t changes_ = 0, pins_ = 0;
   int exceptions_;
 };
 
 /// An argument of emit(), with the rule that gives its literals a dtype. By default they take that
-/// of the first Output or Tensor among the other default arguments.
+/// of the first Output or Tensor among the other default arguments. It refers to its operand, so it
+/// is only for the expression in which it is made.
 struct Arg {
   enum class Kind { kShared, kOwn, kIndices };
 
-  Arg(const Output& output) : input(output) {}
-  Arg(const Input& operand, Kind rule = Kind::kShared, std::optional<DType> type = {})
-      : input(operand), kind(rule), dtype(type) {}
+  Arg(const Output& operand) : output(&operand) {}
+  Arg(const Input& operand, Kind rule = Kind::kShared, std::optional<DType> type = {});
   template <Literal T>
-  Arg(T literal) : input(literal) {}
+  Arg(T number) : literal(number) {}
 
-  Input input;
+  /// Unless it is an Output.
+  const Input& input() const { return literal ? *literal : *other; }
+
+  const Output* output = nullptr;
+  const Input* other = nullptr;
+  std::optional<Input> literal;
   Kind kind = Kind::kShared;
   std::optional<DType> dtype;
 };
@@ -55,23 +63,19 @@ inline Arg as_own(const Input& input, std::optional<DType> dtype = {}) {
 /// The Outputs that `args` stand for, adding constants as needed. `type` names the op in errors.
 Outputs resolve(const Graph& graph, std::string_view type, std::initializer_list<Arg> args);
 Output resolve(const Graph& graph, std::string_view type, const Arg& arg);
-/// For a caller that has a Transaction open, and no borrowed Tensor.
-Outputs resolve_in_transaction(const Graph& graph, std::string_view type,
-                               std::initializer_list<Arg> args);
-Output add_constant(const Graph& graph, const Tensor& value);
 /// The graph of the first Output among `args`. Throws if there is none.
 Graph graph_of(std::string_view type, std::initializer_list<Arg> args);
 /// The same for a list, which must not be empty.
 Graph graph_of(std::string_view type, const Outputs& inputs);
 
 Operation add_op(const Graph& graph, const OpDef& def, const Outputs& inputs,
-                 const Attrs& attrs = {}, const std::string& name = "");
+                 const GivenAttrs& attrs = {}, const std::string& name = "");
 /// These also add constants for the literals, all in one Transaction.
 Operation add_op(const Graph& graph, const OpDef& def, std::initializer_list<Arg> args,
-                 const Attrs& attrs = {}, const std::string& name = "");
+                 const GivenAttrs& attrs = {}, const std::string& name = "");
 /// Output 0 of a new operation in the graph of its arguments: `emit(kReshape, {x,
 /// as_indices(to)})`.
-Output emit(const OpDef& def, std::initializer_list<Arg> args, const Attrs& attrs = {});
+Output emit(const OpDef& def, std::initializer_list<Arg> args, const GivenAttrs& attrs = {});
 
 /// Whether Output::value() would give one.
 bool has_value(const Output& x);

@@ -14,12 +14,12 @@ class Executor {
   virtual ~Executor() = default;
 
   /// Adds an operation, and runs it if it can. A Transaction must be open.
-  std::shared_ptr<CountedNode> add(const Graph& graph, const Recipe& recipe,
+  std::shared_ptr<CountedNode> add(GraphState& graph, const Recipe& recipe,
                                    std::shared_ptr<const Context> context);
   virtual void finish(const Output& gradient) = 0;  ///< See finish_gradient().
 
   /// A read of the value that a variable has now, which later assignments leave as it is.
-  virtual Output snapshot(Node& variable) = 0;
+  virtual Output snapshot(const Output& variable) = 0;
 
   virtual bool has_value(const Node& node) const = 0;
   virtual Tensor value(Edge edge) = 0;  ///< Throws, saying why, if it has none.
@@ -34,7 +34,7 @@ class Executor {
 
  private:
   /// An empty node, with room for values.
-  virtual std::shared_ptr<CountedNode> make_node(const Graph& graph) = 0;
+  virtual std::shared_ptr<CountedNode> make_node(GraphState& graph) = 0;
   /// Finds the outputs' types for a node that has its inputs and attributes, and their values if it
   /// can. `declared` is what connect() gave.
   virtual void run(CountedNode& node, size_t declared) = 0;

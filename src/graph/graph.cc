@@ -83,7 +83,8 @@ std::vector<Operation> Graph::operations() const {
 }
 
 std::shared_ptr<const Context> GraphState::context() const {
-  static const auto kOutermost = std::make_shared<const Context>();
+  // It is never destroyed, so nodes need not count their references to it.
+  static const std::shared_ptr<const Context> kOutermost(std::shared_ptr<void>(), new Context());
   if (scopes.empty()) return kOutermost;
   const auto found = scopes.find(std::this_thread::get_id());
   return found == scopes.end() ? kOutermost : found->second.back();

@@ -8,18 +8,6 @@
 #include "tensor/fail.h"
 
 namespace ebb {
-namespace {
-
-Node& live_node(const std::shared_ptr<Node>& node, std::string_view handle) {
-  if (!node) fail("This {} names nothing: it is default-constructed or moved from.", handle);
-  if (node->removed) {
-    fail("{} was taken out of its graph when the call that added it failed.", node->label());
-  }
-  return *node;
-}
-
-}  // namespace
-
 std::string name_of(const Node& node) {
   const std::scoped_lock lock(node.graph->mutex);
   if (!node.graph->is_eager()) return node.name;
@@ -42,30 +30,25 @@ std::string quoted_name(Edge edge) {
 
 std::string to_string(Edge edge) { return quoted_name(edge) + ' ' + type_name(edge.type()); }
 
-Edge Access::edge(const Output& output) {
-  return {&live_node(output.node_, "Output"), output.index_};
+void Access::fail_handle(const Node* node, std::string_view handle) {
+  if (node == nullptr)
+    fail("This {} names nothing: it is default-constructed or moved from.", handle);
+  fail("{} was taken out of its graph when the call that added it failed.", node->label());
 }
 
-Node& Access::node(const Operation& op) { return live_node(op.node_, "Operation"); }
+// A static graph owns its nodes, so a handle shares the graph's count, and no destructor recurses.
+std::shared_ptr<Node> Access::share(Node& node) {
+  if (node.graph->is_eager()) return counted(node).shared_from_this();
+  return {node.graph->shared_from_this(), &node};
+}
 
 Output Access::output(Edge edge) {
-  Output output;
-  output.node_ = operation(*edge.node).node_;
+  Output output = first_output(share(*edge.node));
   output.index_ = edge.index;
   return output;
 }
 
-Output Access::first_output(Operation op) {
-  Output output;
-  output.node_ = std::move(op.node_);
-  return output;
-}
-
-// A static graph owns its nodes, so a handle shares the graph's count, and no destructor recurses.
-Operation Access::operation(Node& node) {
-  if (node.graph->is_eager()) return Operation(counted(node).shared_from_this());
-  return Operation({node.graph->shared_from_this(), &node});
-}
+Operation Access::operation(Node& node) { return Operation(share(node)); }
 
 Function Access::function(std::shared_ptr<const FunctionState> state) {
   Function function;

@@ -86,6 +86,7 @@ struct GraphState : std::enable_shared_from_this<GraphState> {
   std::vector<VariableRecord> variables;
   std::vector<Node*> pins;  ///< In the order they were pinned, for a Transaction to undo.
   std::unordered_map<std::thread::id, std::vector<std::shared_ptr<const Context>>> scopes;
+  std::unordered_map<const OpDef*, AttrDefs> attr_defs;  ///< Of the ops that it has met.
   std::shared_ptr<Executor> executor;  ///< Only an eager graph has one, and keeps it for good.
 
   bool is_eager() const { return executor != nullptr; }
@@ -95,14 +96,22 @@ struct GraphState : std::enable_shared_from_this<GraphState> {
 /// The way between the public handles and what they point to.
 struct Access {
   /// These throw if the handle names nothing.
-  static Edge edge(const Output& output);
-  static Node& node(const Operation& op);
+  static Edge edge(const Output& output) { return {&live(output.node_, "Output"), output.index_}; }
+  static Node& node(const Operation& op) { return live(op.node_, "Operation"); }
   static GraphState& state(const Graph& graph) { return *graph.state_; }
+
+  static bool names_nothing(const Output& output) { return output.node_ == nullptr; }
 
   static Output output(Edge edge);
   static Operation operation(Node& node);
   static Operation operation(std::shared_ptr<Node> node) { return Operation(std::move(node)); }
-  static Output first_output(Operation op);
+  static Output first_output(std::shared_ptr<Node> node) {
+    Output output;
+    output.node_ = std::move(node);
+    return output;
+  }
+  static std::shared_ptr<Node> share(Node& node);
+  static std::shared_ptr<Node> take(Output&& output) { return std::move(output.node_); }
   static Graph graph(GraphState& state) { return Graph(state.shared_from_this()); }
   static Variable variable(Node& node) { return Variable(output({&node, 0})); }
   static Function function(std::shared_ptr<const FunctionState> state);
@@ -116,6 +125,13 @@ struct Access {
   static const auto& content(const Input::Item& item) { return item.content_; }
 
   static SessionState& state(Session& session);  ///< Defined with the Session.
+
+ private:
+  static Node& live(const std::shared_ptr<Node>& node, std::string_view handle) {
+    if (node == nullptr || node->removed) fail_handle(node.get(), handle);
+    return *node;
+  }
+  [[noreturn]] static void fail_handle(const Node* node, std::string_view handle);
 };
 
 }  // namespace detail

@@ -1,11 +1,11 @@
 // Turning Inputs into Outputs: constants for literals and Tensors, Pack for lists that hold
 // Outputs.
+#include "graph/operands.h"
+
 #include <algorithm>
 #include <cstring>
 #include <limits>
 
-#include "graph/emit.h"
-#include "graph/node.h"
 #include "tensor/access.h"
 #include "tensor/fail.h"
 #include "tensor/literal.h"
@@ -29,6 +29,11 @@ DType wider(DType a, DType b) {
   return place(a) < place(b) ? b : a;
 }
 
+void expect_named(const Output& output, std::string_view type) {
+  if (Access::names_nothing(output))
+    fail("{}: an input names nothing: it is a default-constructed Output.", type);
+}
+
 // What some Items hold.
 struct Survey {
   const Output* output = nullptr;  // The first.
@@ -41,16 +46,26 @@ struct Survey {
       for (const Item& nested : *items) add(nested, type);
     } else if (const auto* numbers = content<Access::Numbers>(item)) {
       literals = wider(literals.value_or(DType::kBool), numbers->values.dtype());
+    } else if (const auto* given = content<Output>(item)) {
+      add(*given, type);
     } else {
-      const auto* given = content<Output>(item);
-      if (given != nullptr && given->same_as({})) {
-        fail("{}: an input names nothing: it is a default-constructed Output.", type);
-      }
-      const DType dtype = given != nullptr ? given->dtype() : content<Tensor>(item)->dtype();
-      if (output == nullptr) output = given;
-      if (!fixed) fixed = dtype;
-      any_int64 |= dtype == DType::kInt64;
+      add(content<Tensor>(item)->dtype());
     }
+  }
+
+  void add(const Arg& arg, std::string_view type) {
+    arg.output != nullptr ? add(*arg.output, type) : add(Access::item(arg.input()), type);
+  }
+
+  void add(const Output& given, std::string_view type) {
+    expect_named(given, type);
+    if (output == nullptr) output = &given;
+    add(given.dtype());
+  }
+
+  void add(DType dtype) {
+    if (!fixed) fixed = dtype;
+    any_int64 |= dtype == DType::kInt64;
   }
 
   DType dtype() const { return fixed.value_or(literals.value_or(DType::kFloat32)); }
@@ -68,22 +83,26 @@ Survey survey(const Item& item, std::string_view type) {
 
 class Resolver {
  public:
-  Resolver(const Graph& graph, std::string_view type, DType dtype, const Output* neighbour,
+  Resolver(GraphState& graph, std::string_view type, DType dtype, const Output* neighbour,
            bool indices)
       : graph_(graph), type_(type), dtype_(dtype), neighbour_(neighbour), indices_(indices) {}
 
   Output output(const Item& item) const {
     if (const auto* given = content<Output>(item)) return *given;
+    const auto* numbers = content<Access::Numbers>(item);
+    if (numbers != nullptr && numbers->values.dtype() == dtype_)
+      return add_constant(graph_, numbers->values);
     if (survey(item, type_).output == nullptr) {
       return add_constant(graph_, tensor(item));
     }
+    const Graph graph = Access::graph(graph_);
     Outputs parts;
     for (const Item& nested : *content<Items>(item)) {
       Output part = output(nested);
-      if (widens(part.dtype())) part = graph_.add("Cast", {part}, {{"DstT", dtype_}}).output(0);
+      if (widens(part.dtype())) part = graph.add("Cast", {part}, {{"DstT", dtype_}}).output(0);
       parts.push_back(part);
     }
-    return graph_.add("Pack", parts).output(0);
+    return graph.add("Pack", parts).output(0);
   }
 
  private:
@@ -132,7 +151,7 @@ class Resolver {
     return all;
   }
 
-  const Graph& graph_;
+  GraphState& graph_;
   std::string_view type_;
   DType dtype_;
   const Output* neighbour_;
@@ -153,26 +172,37 @@ Tensor Input::unsigned_scalar(uint64_t literal) {
   return static_cast<int64_t>(literal);
 }
 
-Outputs resolve(const Graph& graph, std::string_view type, std::initializer_list<Arg> args) {
-  const Transaction transaction(graph);
-  return resolve_in_transaction(graph, type, args);
+Arg::Arg(const Input& operand, Kind rule, std::optional<DType> type)
+    : output(content<Output>(Access::item(operand))), other(&operand), kind(rule), dtype(type) {}
+
+ResolvedArgs::ResolvedArgs(GraphState& graph, std::string_view type,
+                           std::initializer_list<Arg> args) {
+  if (args.size() > kMost) fail("{}: a braced list takes at most {} operands.", type, kMost);
+  for (const Arg& arg : args) {
+    const size_t i = size_++;
+    outputs_[i] = arg.output != nullptr ? arg.output : &added_[i];
+    if (arg.output != nullptr) {
+      expect_named(*arg.output, type);
+      continue;
+    }
+    Survey found;
+    for (const Arg& one : args) {
+      const bool shared = one.kind == Arg::Kind::kShared && arg.kind == Arg::Kind::kShared;
+      if (shared || &one == &arg) found.add(one, type);
+    }
+    const bool indices = arg.kind == Arg::Kind::kIndices;
+    const DType dtype = indices ? found.index_dtype() : arg.dtype.value_or(found.dtype());
+    added_[i] =
+        Resolver(graph, type, dtype, found.output, indices).output(Access::item(arg.input()));
+  }
 }
 
-Outputs resolve_in_transaction(const Graph& graph, std::string_view type,
-                               std::initializer_list<Arg> args) {
-  Survey shared;
-  for (const Arg& arg : args) {
-    if (arg.kind == Arg::Kind::kShared) shared.add(Access::item(arg.input), type);
-  }
+Outputs resolve(const Graph& graph, std::string_view type, std::initializer_list<Arg> args) {
+  const Transaction transaction(Access::state(graph));
+  const ResolvedArgs resolved(Access::state(graph), type, args);
   Outputs outputs;
   outputs.reserve(args.size());
-  for (const Arg& arg : args) {
-    const Item& item = Access::item(arg.input);
-    const Survey own = arg.kind == Arg::Kind::kShared ? shared : survey(item, type);
-    const bool indices = arg.kind == Arg::Kind::kIndices;
-    const DType dtype = indices ? own.index_dtype() : arg.dtype.value_or(own.dtype());
-    outputs.push_back(Resolver(graph, type, dtype, own.output, indices).output(item));
-  }
+  for (const Output* output : resolved.outputs()) outputs.push_back(*output);
   return outputs;
 }
 
@@ -180,12 +210,20 @@ Output resolve(const Graph& graph, std::string_view type, const Arg& arg) {
   return resolve(graph, type, std::initializer_list<Arg>{arg})[0];
 }
 
-Graph graph_of(std::string_view type, std::initializer_list<Arg> args) {
+GraphState& state_of(std::string_view type, std::initializer_list<Arg> args) {
   for (const Arg& arg : args) {
-    if (const Output* output = survey(Access::item(arg.input), type).output) return output->graph();
+    const Output* output =
+        arg.output != nullptr ? arg.output : survey(Access::item(arg.input()), type).output;
+    if (output == nullptr) continue;
+    expect_named(*output, type);
+    return *Access::edge(*output).node->graph;
   }
   fail("{}: no operand is an Output, so there is no graph to add it to. Make one with constant().",
        type);
+}
+
+Graph graph_of(std::string_view type, std::initializer_list<Arg> args) {
+  return Access::graph(state_of(type, args));
 }
 
 Graph graph_of(std::string_view type, const Outputs& inputs) {

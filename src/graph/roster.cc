@@ -25,17 +25,18 @@ std::optional<NumberedName> as_numbered(const std::string& name) {
 
 }  // namespace
 
-CountedNode::CountedNode(Graph its_graph) : owner(std::move(its_graph)) {
-  graph = &Access::state(owner);
-}
-
 CountedNode::~CountedNode() {
+  if (!enrolled_) return;
+  std::shared_ptr<GraphState> last;  // It may take the lock with it.
   const std::scoped_lock lock(graph->mutex);
-  graph->executor->roster.withdraw(*this);
+  Roster& roster = graph->executor->roster;
+  roster.withdraw(*this);
+  last = roster.graph_if_unneeded();
 }
 
 void Roster::enroll(CountedNode& node) {
   if (!node.name.empty()) claim_name(node);
+  if (!graph_) graph_ = node.graph->shared_from_this();
   node.id = next_id++;
   node.enrolled_ = true;
   node.older_ = std::exchange(newest_, &node);
@@ -45,7 +46,6 @@ void Roster::enroll(CountedNode& node) {
 }
 
 void Roster::withdraw(CountedNode& node) {
-  if (!node.enrolled_) return;
   if (node.named_) give_up_name(node);
   (node.newer_ != nullptr ? node.newer_->older_ : newest_) = node.older_;
   if (node.older_ != nullptr) node.older_->newer_ = node.newer_;
@@ -57,30 +57,54 @@ void Roster::withdraw(CountedNode& node) {
 
   for (const Edge input : node.inputs) {
     CountedNode& held = counted(*input.node);
-    if (--held.holds_ == 0) dropped_.push_back(std::move(held.while_held_));
+    if (--held.holds_ == 0) drop(std::move(held.while_held_));
   }
-  for (const Output& one : node.kept) {
-    dropped_.push_back(counted(*Access::edge(one).node).shared_from_this());
-  }
-  node.kept.clear();
-  dropped_.push_back(std::move(node.context));
-  drop_all();
+  for (Output& one : node.kept) drop(Access::take(std::move(one)));
+  if (node.context.use_count() > 0) drop(std::move(node.context));
+  keep_lists(node);
 }
 
 void Roster::release(CountedNode& node) {
-  if (--node.holds_ > 0) return;
-  dropped_.push_back(std::move(node.while_held_));
-  drop_all();
+  if (--node.holds_ == 0) drop(std::move(node.while_held_));
+  graph_if_unneeded();
 }
 
-// The nodes that this destroys only add to the list, so a chain of any length takes no stack.
-void Roster::drop_all() {
-  if (std::exchange(dropping_, true)) return;
-  while (!dropped_.empty()) {
-    const std::shared_ptr<const void> last = std::move(dropped_.back());
-    dropped_.pop_back();
+std::shared_ptr<GraphState> Roster::graph_if_unneeded() {
+  return newest_ == nullptr && depth_ == 0 ? std::move(graph_) : nullptr;
+}
+
+// Past a few levels, destructors only add to a list, so a chain of any length takes little stack.
+void Roster::drop(std::shared_ptr<const void> reference) {
+  constexpr int kDeepest = 16;
+  if (depth_ == kDeepest) return put_off_.push_back(std::move(reference));
+  ++depth_;
+  reference.reset();
+  while (depth_ == 1 && !put_off_.empty()) {
+    reference = std::move(put_off_.back());
+    put_off_.pop_back();
+    reference.reset();
   }
-  dropping_ = false;
+  --depth_;
+}
+
+void Roster::keep_lists(Node& node) {
+  constexpr size_t kMostSpares = 64, kMostItems = 8;
+  if (spares_.size() == kMostSpares ||
+      node.inputs.capacity() + node.outputs.capacity() > kMostItems)
+    return;
+  node.inputs.clear();
+  node.outputs.clear();
+  node.attrs.clear();
+  spares_.emplace_back(std::move(node.inputs), std::move(node.outputs), std::move(node.attrs));
+}
+
+void Roster::lend_lists(Node& node) {
+  if (spares_.empty()) return;
+  auto& [inputs, outputs, attrs] = spares_.back();
+  node.inputs.swap(inputs);
+  node.outputs.swap(outputs);
+  node.attrs.swap(attrs);
+  spares_.pop_back();
 }
 
 const std::string& Roster::name_of(CountedNode& node) {

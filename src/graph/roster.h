@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
@@ -13,12 +14,11 @@ namespace ebb::detail {
 /// A node with a reference count of its own. Its handles hold it, and so do the nodes that read it
 /// and the Contexts that name it.
 struct CountedNode : Node, std::enable_shared_from_this<CountedNode> {
-  explicit CountedNode(Graph its_graph);
+  explicit CountedNode(GraphState& its_graph) { graph = &its_graph; }
   CountedNode(const CountedNode&) = delete;
   CountedNode& operator=(const CountedNode&) = delete;
   ~CountedNode();
 
-  Graph owner;
   /// Older values that it needs besides its inputs: a variable's initial value, or the backward
   /// pass of a custom gradient.
   Outputs kept;
@@ -41,6 +41,8 @@ inline const CountedNode& counted(const Node& node) {
 /// be waiting for that lock to leave.
 class Roster {
  public:
+  /// Gives a new node the emptied lists of an old one, which saves allocating them.
+  void lend_lists(Node& node);
   /// Gives a finished node its id, and holds its inputs. Unless it has asked for a name, it gets
   /// one only when somebody wants to know it.
   void enroll(CountedNode& node);
@@ -55,7 +57,7 @@ class Roster {
   static void hold(CountedNode& node) {
     if (node.holds_++ == 0) node.while_held_ = node.shared_from_this();
   }
-  void release(CountedNode& node);
+  void release(CountedNode& node);  ///< The caller must keep the graph alive.
 
   int64_t next_id = 0;  ///< No id is given twice.
 
@@ -68,18 +70,24 @@ class Roster {
   };
 
   void withdraw(CountedNode& node);
-  void drop_all();
+  void drop(std::shared_ptr<const void> reference);
+  std::shared_ptr<GraphState> graph_if_unneeded();
+  void keep_lists(Node& node);
   void name_through(const CountedNode* last);
   std::string free_name(const CountedNode& node) const;
   void claim_name(CountedNode& node);
   void give_up_name(const CountedNode& node);
 
+  std::shared_ptr<GraphState>
+      graph_;  // The nodes keep their graph alive, with one reference for all.
   CountedNode* newest_ = nullptr;
   CountedNode* unvisited_ = nullptr;  // All the older nodes have names.
   NameTable names_;
   std::unordered_map<std::string, Family> families_;
-  std::vector<std::shared_ptr<const void>> dropped_;
-  bool dropping_ = false;
+  std::vector<std::shared_ptr<const void>> put_off_;
+  int depth_ = 0;  // Of drop().
+  std::vector<std::tuple<decltype(Node::inputs), decltype(Node::outputs), decltype(Node::attrs)>>
+      spares_;
 };
 
 }  // namespace ebb::detail

@@ -1,5 +1,6 @@
 // Products of matrices, and of batches of them.
 #include "ebb/ops/linalg.h"
+#include "graph/node.h"
 #include "ops/matrices.h"
 #include "ops/op.h"
 
@@ -149,6 +150,11 @@ Output multiply_matrices(const Input& a, const Input& b, MatMulOptions options) 
               {{"transpose_a", options.transpose_a}, {"transpose_b", options.transpose_b}});
 }
 
+bool is_matrix(const Arg& x) {
+  return x.output != nullptr && !Access::names_nothing(*x.output) &&
+         Access::edge(*x.output).type().shape.dims().size() == 2;
+}
+
 bool may_be_batch(const Output& x) { return !x.shape().has_rank() || x.shape().rank() > 2; }
 
 }  // namespace
@@ -156,6 +162,7 @@ bool may_be_batch(const Output& x) { return !x.shape().has_rank() || x.shape().r
 OpDefs ops::products() { return {&kMatMul, &kBatchMatMul}; }
 
 Output matmul(const Input& a, const Input& b, MatMulOptions options) {
+  if (is_matrix(a) && is_matrix(b)) return multiply_matrices(a, b, options);
   const Graph graph = graph_of(kMatMul.type, {a, b});
   const Transaction transaction(graph);
   const Outputs factors = resolve(graph, kMatMul.type, {a, b});

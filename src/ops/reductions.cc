@@ -175,13 +175,24 @@ Output emit_reduction(const OpDef& def, const Output& x, const Input& axes, Redu
   return emit(def, {x, as_indices(axes)}, {{"keep_dims", options.keep_dims}});
 }
 
+// 0, 1, ..., rank - 1. They are made once, since that costs as much as a small eager operation.
+const Input& all_axes(size_t rank) {
+  static const auto* const kLists = [] {
+    auto* lists = new std::vector<Input>();
+    for (Dims axes; axes.size() <= Shape::kMaxRank; axes.push_back(std::ssize(axes))) {
+      lists->emplace_back(axes);
+    }
+    return lists;
+  }();
+  return (*kLists)[rank];
+}
+
 Output over_all_axes(Output (*reduction)(const Output&, const Input&, ReduceOptions),
                      const Output& x) {
+  const Shape sizes = x.shape();
+  if (sizes.has_rank()) return reduction(x, all_axes(sizes.rank()), {});
   const Transaction transaction(x);
-  if (!x.shape().has_rank()) return reduction(flatten(x), 0, {});  // Known to give a scalar.
-  Dims axes(x.shape().rank());
-  std::iota(axes.begin(), axes.end(), 0);
-  return reduction(x, axes, {});
+  return reduction(flatten(x), 0, {});  // Known to give a scalar.
 }
 
 // The axes of a function that is made of several reductions of floats.

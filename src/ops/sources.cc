@@ -1,4 +1,5 @@
 // Constants and placeholders.
+#include "graph/checks.h"
 #include "ops/op.h"
 #include "tensor/access.h"
 
@@ -19,12 +20,7 @@ constexpr OpDef kConst{
           if (!value.has_value() || value.dtype() != op.attr<DType>("dtype")) {
             op.fail("its dtype is {}, but its value is {}.", op.attr<DType>("dtype"), value);
           }
-          Type type{value.dtype(), value.shape()};
-          if (is_integer(value.dtype()) && value.size() <= kMostKnownInts) {
-            const Dims ints = value.cast(DType::kInt64).to_vector<int64_t>();
-            type.ints.assign(ints.begin(), ints.end());
-          }
-          return type;
+          return type_of_constant(value);
         },
     .lower = [](Lowering& op) { return op.constant(op.attr<Tensor>("value")); },
     .gradient = no_gradient,

@@ -22,6 +22,8 @@ struct TensorAccess {
   /// Makes `tensor` an uninitialised numeric one, in the memory it has if that is unshared and
   /// large enough. Returns where to write.
   static std::byte* recycle(Tensor& tensor, DType dtype, const Shape& shape);
+  /// As recycle(), in new memory. `size` is the number of elements of `shape`.
+  static std::byte* renew(Tensor& tensor, DType dtype, const Shape& shape, int64_t size);
   /// As recycle(), for elements that `sender` will write when they are first read.
   static std::byte* promise(Tensor& tensor, DType dtype, const Shape& shape,
                             const std::shared_ptr<Sender>& sender);

@@ -45,7 +45,9 @@ Shape Shape::with_size(int axis, int64_t size) const {
 }
 
 bool Shape::is_known() const {
-  return has_rank() && std::find(dims().begin(), dims().end(), -1) == dims().end();
+  bool known = has_rank();
+  for (const int64_t size : dims()) known &= size != -1;
+  return known;
 }
 
 int64_t Shape::elements() const {

@@ -12,16 +12,17 @@ namespace ebb {
 
 struct detail::Storage {
   Storage() = default;
-  explicit Storage(int64_t bytes) : block(allocate(bytes)), capacity(bytes) {}
+  explicit Storage(int64_t bytes) : block(allocate(bytes)), memory(block.get()), capacity(bytes) {}
   ~Storage() { cancel(); }
 
   void cancel() noexcept {
     if (!promised.load(std::memory_order_relaxed)) return;
-    sender->cancel(block.get());
+    sender->cancel(memory);
     promised.store(false, std::memory_order_relaxed);
   }
 
-  Block block;
+  Block block;  // Unless the memory is in the same allocation as this.
+  std::byte* memory = nullptr;
   int64_t capacity = 0;
   std::vector<std::string> strings;
   std::shared_ptr<Sender> sender;
@@ -30,9 +31,42 @@ struct detail::Storage {
 
 namespace {
 
+// Allocates `bytes` more than it is asked for, and says where those are.
+template <class T>
+struct WithTail {
+  using value_type = T;
+  WithTail(int64_t tail_bytes, std::byte** place) : bytes(tail_bytes), tail(place) {}
+  template <class U>
+  WithTail(const WithTail<U>& other) : bytes(other.bytes), tail(other.tail) {}
+
+  T* allocate(size_t count) {
+    void* head = ::operator new(count * sizeof(T) + kAlignment - 1 + bytes);
+    auto* end = static_cast<std::byte*>(head) + count * sizeof(T);
+    *tail = end + -reinterpret_cast<uintptr_t>(end) % kAlignment;
+    return static_cast<T*>(head);
+  }
+  void deallocate(T* head, size_t /*count*/) { ::operator delete(head); }
+  bool operator==(const WithTail&) const { return true; }
+
+  int64_t bytes;
+  std::byte** tail;
+};
+
+// A small one takes one plain allocation, which costs a fraction of an aligned one.
+std::shared_ptr<detail::Storage> make_storage(int64_t bytes) {
+  constexpr int64_t kMostSmall = int64_t{64} << 10;
+  if (bytes > kMostSmall) return std::make_shared<detail::Storage>(bytes);
+  std::byte* tail = nullptr;
+  auto storage = std::allocate_shared<detail::Storage>(WithTail<detail::Storage>(bytes, &tail));
+  storage->memory = tail;
+  storage->capacity = bytes;
+  return storage;
+}
+
 int64_t known_elements(const Shape& shape) {
-  if (!shape.is_known()) fail("A Tensor needs every size, but its shape would be {}.", shape);
-  return shape.elements();
+  const int64_t count = shape.elements();
+  if (count < 0) fail("A Tensor needs every size, but its shape would be {}.", shape);
+  return count;
 }
 
 void expect_value(const Tensor& tensor) {
@@ -68,8 +102,8 @@ Tensor::Tensor(DType dtype, const Shape& shape, size_t count)
     storage_->strings.resize(count);
     data_ = storage_->strings.data();
   } else if (size_ > 1) {
-    storage_ = std::make_shared<detail::Storage>(bytes);
-    data_ = storage_->block.get();
+    storage_ = make_storage(bytes);
+    data_ = storage_->memory;
   }
 }
 
@@ -105,10 +139,10 @@ Tensor Tensor::borrow(DType dtype, const Shape& shape, const void* values) {
 
 const void* Tensor::awaited() const {
   if (storage_->promised.load(std::memory_order_acquire)) {
-    storage_->sender->deliver(storage_->block.get());
+    storage_->sender->deliver(storage_->memory);
     storage_->promised.store(false, std::memory_order_release);
   }
-  return storage_->block.get();
+  return storage_->memory;
 }
 
 void* Tensor::own() {
@@ -205,24 +239,32 @@ Tensor TensorAccess::owned(Tensor tensor) {
 
 const std::byte* TensorAccess::address(const Tensor& tensor) {
   const bool promised = tensor.data_ == nullptr && tensor.storage_;
-  return promised ? tensor.storage_->block.get() : data(tensor);
+  return promised ? tensor.storage_->memory : data(tensor);
 }
 
 std::byte* TensorAccess::recycle(Tensor& tensor, DType dtype, const Shape& shape) {
   const bool writable = tensor.is_inline() || unshared(tensor.storage_);
   if (writable && tensor.storage_) tensor.storage_->cancel();
   if (!writable || tensor.dtype_ != dtype || tensor.shape_ != shape) {
-    const int64_t size = shape.elements();
-    if (writable && tensor.storage_ && tensor.storage_->capacity >= size * size_of(dtype)) {
-      tensor.dtype_ = dtype;
-      tensor.shape_ = shape;
-      tensor.size_ = size;
-      tensor.data_ = tensor.storage_->block.get();
-    } else {
-      tensor = uninitialized(dtype, shape);
+    const int64_t size = known_elements(shape);
+    if (!writable || !tensor.storage_ || tensor.storage_->capacity < size * size_of(dtype)) {
+      return renew(tensor, dtype, shape, size);
     }
+    tensor.dtype_ = dtype;
+    tensor.shape_ = shape;
+    tensor.size_ = size;
+    tensor.data_ = tensor.storage_->memory;
   }
   return const_cast<std::byte*>(data(tensor));
+}
+
+std::byte* TensorAccess::renew(Tensor& tensor, DType dtype, const Shape& shape, int64_t size) {
+  tensor.storage_ = size > 1 ? make_storage(size * size_of(dtype)) : nullptr;
+  tensor.dtype_ = dtype;
+  tensor.shape_ = shape;
+  tensor.size_ = size;
+  tensor.data_ = size > 1 ? tensor.storage_->memory : nullptr;
+  return size > 1 ? tensor.storage_->memory : tensor.scalar_;
 }
 
 std::byte* TensorAccess::promise(Tensor& tensor, DType dtype, const Shape& shape,
@@ -230,7 +272,7 @@ std::byte* TensorAccess::promise(Tensor& tensor, DType dtype, const Shape& shape
   const int64_t size = known_elements(shape), bytes = size * size_of(dtype);
   if (size == 0) return recycle(tensor, dtype, shape);
   if (!unshared(tensor.storage_) || tensor.storage_->capacity < bytes) {
-    tensor.storage_ = std::make_shared<detail::Storage>(bytes);
+    tensor.storage_ = make_storage(bytes);
   }
   detail::Storage& storage = *tensor.storage_;
   storage.cancel();
@@ -240,7 +282,7 @@ std::byte* TensorAccess::promise(Tensor& tensor, DType dtype, const Shape& shape
   tensor.shape_ = shape;
   tensor.size_ = size;
   tensor.data_ = nullptr;
-  return storage.block.get();
+  return storage.memory;
 }
 
 bool TensorAccess::identical(const Tensor& a, const Tensor& b) {

@@ -30,6 +30,9 @@ endif()
 add_executable(bench_chain chain.cc)
 target_link_libraries(bench_chain PRIVATE ebb::ebb)
 
+add_executable(bench_eager eager.cc)
+target_link_libraries(bench_eager PRIVATE ebb::ebb)
+
 foreach(workload linreg rollout embedding mlp pinn lstm cnn gpt)
   add_test(NAME allocations.${workload} COMMAND bench ${workload} --seconds 0.01)
   set_tests_properties(allocations.${workload} PROPERTIES LABELS allocations

@@ -4,7 +4,7 @@ find_package(hwy 1.0 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS */*.cc backends/reference/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS */*.cc backends/reference/*.cc session/staged/*.cc)
 file(GLOB cpu_sources CONFIGURE_DEPENDS backends/cpu/*.cc)
 file(GLOB simd_sources CONFIGURE_DEPENDS backends/cpu/simd/*.cc)
 add_library(ebb ${sources})

@@ -2,6 +2,7 @@
 // Beside `using namespace std`, write ebb::rank, ebb::identity and ebb::stack.
 #pragma once
 
+#include "ebb/control_flow.h"
 #include "ebb/custom_op.h"
 #include "ebb/error.h"
 #include "ebb/gradient_checker.h"

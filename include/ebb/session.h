@@ -66,8 +66,8 @@ struct SessionOptions {
 ///     float now = step(images, labels)[0].item<float>();
 ///
 /// With shapes it has seen, a call allocates nothing, unless the caller still holds an earlier
-/// result, the plan has left the Session's cache, or the graph has strings, custom ops or shapes
-/// that depend on computed values.
+/// result, the plan has left the Session's cache, a loop runs longer than ever before, or the graph
+/// has strings, custom ops or shapes that depend on computed values.
 class Callable {
  public:
   Callable(Callable&& other) noexcept;
@@ -114,6 +114,11 @@ class Session {
 
   /// Does once the work that each run() repeats. Throws if a placeholder would go unfed.
   Callable prepare(const Outputs& feeds, const std::vector<Fetch>& fetches);
+
+  /// From another thread: runs in progress, Callables' too, throw kCancelled and change nothing.
+  /// They stop between kernels, or on a GPU between iterations. One that has begun to write
+  /// variables finishes. Later runs are not affected.
+  void cancel();
 
  private:
   friend struct detail::Access;

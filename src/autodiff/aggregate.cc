@@ -1,9 +1,11 @@
 #include "autodiff/aggregate.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "ebb/ops/array.h"
 #include "ebb/ops/math.h"
+#include "ops/lists.h"
 
 namespace ebb::autodiff {
 namespace {
@@ -41,6 +43,9 @@ Output add_in_turn(const Outputs& terms) {
 }  // namespace
 
 Output aggregate(const Outputs& terms, Aggregation method) {
+  if (ops::is_list(terms[0])) {
+    return std::accumulate(terms.begin() + 1, terms.end(), terms[0], ops::list_add);
+  }
   Outputs dense;
   std::vector<IndexedSlices> sparse;
   Output last_sparse;

@@ -118,7 +118,8 @@ class BackwardWalk {
       dys[i] = arrived[i][0];
       flows = true;
     }
-    if (flows && step.reaches_x) pass_on(step, apply_rule(node, std::move(dys)));
+    if (flows && step.reaches_x)
+      pass_on(step, apply_rule(node, std::move(dys), paths_.inputs(step)));
   }
 
   void pass_on(const Paths::Step& step, Gradients dxs) {

@@ -3,6 +3,7 @@
 #include "ebb/gradients.h"
 #include "ebb/ops/array.h"
 #include "ebb/ops/math.h"
+#include "ops/lists.h"
 #include "tensor/fail.h"
 
 namespace ebb::autodiff {
@@ -29,7 +30,7 @@ std::optional<std::string> mismatch(const Output& gradient, const Output& x) {
 }
 
 Output with_checked_shape(const Output& gradient, const Output& x) {
-  if (gradient.shape().is_known() && x.shape().is_known()) return gradient;
+  if (ops::is_list(x) || (gradient.shape().is_known() && x.shape().is_known())) return gradient;
   // AddN does not broadcast: it fails unless its terms have one shape.
   const Output checked = add_n({gradient, zeros_for(x)}).named("expect_same_shape");
   const std::optional<IndexedSlices> slices = as_indexed_slices(gradient);
@@ -38,7 +39,7 @@ Output with_checked_shape(const Output& gradient, const Output& x) {
 }
 
 Output with_static_shape(const Output& gradient, const Output& x) {
-  if (!knows_more(x.shape(), gradient.shape())) return gradient;
+  if (ops::is_list(x) || !knows_more(x.shape(), gradient.shape())) return gradient;
   const std::optional<IndexedSlices> slices = as_indexed_slices(gradient);
   return slices ? to_dense({slices->values, slices->indices, shape_for(x)})
                 : reshape(gradient, shape_for(x));
@@ -66,10 +67,12 @@ Output shape_for(const Output& x) {
 }
 
 Output zeros_for(const Output& x) {
+  if (ops::is_list(x)) return ops::list_zeros(x);
   return x.shape().is_known() ? zeros(x.graph(), x.shape(), x.dtype()) : zeros_like(x);
 }
 
 Output ones_for(const Output& x) {
+  if (ops::is_list(x)) fail("Cannot differentiate {}, which is not a tensor. stack() it.", x);
   return x.shape().is_known() ? ones(x.graph(), x.shape(), x.dtype()) : ones_like(x);
 }
 

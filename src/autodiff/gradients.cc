@@ -7,6 +7,7 @@
 #include "autodiff/conform.h"
 #include "autodiff/paths.h"
 #include "graph/emit.h"
+#include "graph/function.h"
 #include "tensor/fail.h"
 
 namespace ebb {
@@ -66,6 +67,10 @@ Gradients gradients(const Outputs& ys, const Outputs& xs, const GradientOptions&
   autodiff::expect_in_graph("gradients", "stop_at", options.stop_at, graph);
 
   const Transaction transaction(graph);
+  const FunctionState* here = Access::state(graph).context()->function.get();
+  for (const Outputs* list : {&ys, &xs}) {
+    for (const Output& one : *list) expect_visible("gradients", *Access::edge(one).node, here);
+  }
   const Scope scope = graph.name_scope(options.name);
   GradientOptions checked = options;
   if (!options.grad_ys.empty()) {

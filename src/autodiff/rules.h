@@ -15,6 +15,7 @@ bool has_builtin_rule(const Node& node);
 
 /// One entry per input of `node`, from its custom gradient, its override or the function of its
 /// type. An empty entry of `dys` stands for zeros. What it throws names the operation.
-Gradients apply_rule(Node& node, Gradients dys);
+/// `paths` is negative for each input whose gradient will be dropped.
+Gradients apply_rule(Node& node, Gradients dys, std::span<const int32_t> paths);
 
 }  // namespace ebb::autodiff

@@ -28,6 +28,7 @@ struct FunctionState {
   std::string description;                ///< `the body of While "solver"`
   /// It may read the values of the functions that it differentiates, through their histories.
   bool is_gradient = false;
+  bool is_closed = false;
 
   // The parameters.
   std::vector<Edge> state;     ///< What the last iteration gave.

@@ -102,6 +102,7 @@ struct OpDef {
   Rule<Types, const Signature&> infer = {};
   Rule<Values, Lowering&> lower = {};
   GradientRule gradient = {};
+  int shape_input = -1;       ///< For Role::kList: an input of which it reads only shapes.
   bool passes_lists = false;  ///< It is pure and gives its input, which may therefore be a list.
   const CustomOp* custom = nullptr;  ///< In place of the three rules, for Role::kCustom.
 };

@@ -51,6 +51,8 @@ std::string to_string(const InputType& input) {
   return quoted_name(edge_of(input)) + ' ' + type_name(input);
 }
 
+const GraphState* Signature::graph() const { return node_.graph; }
+
 const InputType& Signature::input(int i, Allow allow) const {
   const DType dtype = input(i).dtype;
   const bool index = dtype == DType::kInt32 || dtype == DType::kInt64;

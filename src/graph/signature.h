@@ -61,6 +61,7 @@ class Signature {
  public:
   virtual ~Signature() = default;
 
+  const detail::GraphState* graph() const;
   int input_count() const { return static_cast<int>(inputs_.size()); }
   const InputType& input(int i) const { return inputs_[i]; }
   /// Fails unless its dtype is allowed. kIndices is int32 and int64; kNumbers is floats and

@@ -32,5 +32,7 @@ OpDefs einsum();
 OpDefs factorizations();
 OpDefs convolution();
 OpDefs pooling();
+OpDefs lists();
+OpDefs control();  ///< In src/control, since its gradients are backward passes.
 
 }  // namespace ebb::ops

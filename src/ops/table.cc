@@ -7,10 +7,11 @@ OpDefs builtin_ops() {
   using namespace ops;
   OpDefs all;
   for (const auto family :
-       {sources,   variables,   basic,      unary,          transcendental, binary,  quotients,
-        logic,     activations, reductions, ranking,        scans,          losses,  normalization,
-        random,    reshaping,   layout,     padding,        joining,        slicing, gathering,
-        positions, products,    einsum,     factorizations, convolution,    pooling}) {
+       {sources,        variables,     basic,       unary,      transcendental, binary,
+        quotients,      logic,         activations, reductions, ranking,        scans,
+        losses,         normalization, random,      reshaping,  layout,         padding,
+        joining,        slicing,       gathering,   positions,  products,       einsum,
+        factorizations, convolution,   pooling,     lists,      control}) {
     const OpDefs defs = family();
     all.insert(all.end(), defs.begin(), defs.end());
   }

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "session/custom_call.h"
+#include "plan/cancellation.h"
+#include "session/staged/runner.h"
 #include "tensor/access.h"
 #include "tensor/elements.h"
 #include "tensor/fail.h"
@@ -46,6 +47,8 @@ Caller::Caller(std::shared_ptr<SessionState> session, std::shared_ptr<const Stag
     : session_(std::move(session)), stage_(std::move(stage)), addresses_(stage_->feeds.size()) {
   for (const Edge feed : stage_->feeds) dtypes_.push_back(feed.type().dtype);
 }
+
+Caller::~Caller() = default;
 
 std::span<Tensor> Caller::run(std::span<const Tensor> feeds) {
   if (feeds.size() != dtypes_.size()) {
@@ -100,63 +103,34 @@ bool Caller::reads_results(std::span<const Tensor> feeds) {
 }
 
 void Caller::run_checked(std::span<const Tensor> feeds) {
+  const Request& request = *stage_->request;
+  const Cancellation cancellation(session_->cancels());
   try {
     if (!plan_ || !plan_->accepts(*stage_, feeds)) {
       check_shapes(feeds);
-      plan_ = session_->plan_for(stage_, feeds);
+      if (!request.has_host_steps()) plan_ = session_->plan_for(stage_, feeds);
     }
-    later_plans_.clear();
-    const StateLock lock(session_->state_mutex(), *stage_->request);
-    if (plan_->cut()) {
-      run_stages(feeds);
-    } else {
-      plan_->run(feeds, results_, buffers_, session_->arenas());
+    staged_ = !plan_ || plan_->cut();
+    const StateLock lock(session_->state_mutex(), request);
+    if (cancellation.requested()) Cancellation::throw_cancelled();
+    if (!staged_) return plan_->run(feeds, results_, buffers_, session_->arenas());
+    if (!runner_ || runner_->is_bloated()) {
+      runner_ = std::make_unique<staged::Runner>(*session_, stage_->request);
     }
+    runner_->run(feeds, results_);
   } catch (const ir::Failure& failure) {
-    throw named_error(failure, *stage_->request);
+    throw named_error(failure, request);
   }
-}
-
-void Caller::run_stages(std::span<const Tensor> feeds) {
-  std::vector<Tensor> values(feeds.begin(), feeds.end());
-  const auto pick = [&](const std::vector<int>& numbers) {
-    std::vector<Tensor> picked;
-    picked.reserve(numbers.size());
-    for (const int number : numbers) picked.push_back(values[number]);
-    return picked;
-  };
-  const auto append = [&](const std::vector<Tensor>& more) {
-    values.insert(values.end(), more.begin(), more.end());
-  };
-
-  const Plan* plan = plan_.get();
-  while (const std::optional<Cut>& cut = plan->cut()) {
-    std::vector<Tensor> results;
-    plan->run(values, results, buffers_, session_->arenas());
-    append(results);
-    if (cut->custom != nullptr) append(call_custom_op(*cut->custom, pick(cut->arguments)));
-    values = pick(cut->carried);
-    plan = later_plans_.emplace_back(session_->plan_for(cut->next, values)).get();
-  }
-  plan->run(values, results_, buffers_, session_->arenas());
 }
 
 std::string Caller::explain() const {
+  if (staged_ && runner_) return runner_->explain();
   if (!plan_) {
     fail(Error::Code::kFailedPrecondition,
          "This Callable has no plan to explain yet, since that depends on its feeds. Call it "
          "first.");
   }
-  std::string text = plan_->explain();
-  const Plan* before = plan_.get();
-  for (const auto& plan : later_plans_) {
-    const Node* custom = before->cut()->custom;
-    text += custom != nullptr ? fmt::format("Then {} runs on the host.\n", custom->label())
-                              : "Then the host reads a size.\n";
-    text += plan->explain();
-    before = plan.get();
-  }
-  return text;
+  return plan_->explain();
 }
 
 }  // namespace ebb::detail

@@ -7,11 +7,16 @@
 
 #include "session/session_state.h"
 
+namespace ebb::staged {
+class Runner;
+}  // namespace ebb::staged
+
 namespace ebb::detail {
 
 class Caller {
  public:
   Caller(std::shared_ptr<SessionState> session, std::shared_ptr<const Stage> stage);
+  ~Caller();
 
   /// The results last until the next run, and may be moved from.
   std::span<Tensor> run(std::span<const Tensor> feeds);
@@ -22,13 +27,13 @@ class Caller {
   void check_shapes(std::span<const Tensor> feeds) const;
   bool reads_results(std::span<const Tensor> feeds);
   void run_checked(std::span<const Tensor> feeds);
-  void run_stages(std::span<const Tensor> feeds);
 
   std::shared_ptr<SessionState> session_;
   std::shared_ptr<const Stage> stage_;
   std::vector<DType> dtypes_;  // Of the feeds.
   std::shared_ptr<const Plan> plan_;
-  std::vector<std::shared_ptr<const Plan>> later_plans_;
+  std::unique_ptr<staged::Runner> runner_;  // For a run of several stages.
+  bool staged_ = false;                     // Whether the last was one.
 
   // Kept from run to run for their memory.
   std::vector<Tensor> converted_, results_, spare_results_;

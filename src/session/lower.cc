@@ -15,12 +15,6 @@ struct Blocked {
   std::optional<Value> measurement;
 };
 
-// These cost nothing or have effects, so each stage lowers them again rather than being fed them.
-bool is_replayed(const Node& node) {
-  return node.role() == Role::kConstant || node.role() == Role::kVariable ||
-         node.role() == Role::kRead || node.role() == Role::kAssign;
-}
-
 uint64_t random_key(uint64_t seed, Node& node) {
   uint64_t key = ir::mix(seed + ir::kGoldenRatio);
   for (const char c : Access::operation(node).name()) {
@@ -71,38 +65,39 @@ class StageLowering final : public Lowering {
       const Edge edge = stage.feeds[i];
       const Value value = builder_.input(lowered(feeds[i].dtype()), feeds[i].shape().to_vector());
       feeds_.push_back(value);
-      const int32_t slot = edge.index < 0 ? -1 : request_.slot(edge);
+      const int32_t slot = request_.slot(edge);
       if (slot < 0) continue;
       values_[slot] = value;
       feed_of_[slot] = static_cast<int>(i);
       builder_.origin = request_.position(*edge.node);
       // What an earlier stage hands on was checked there, or is exempt as a constant is.
-      const bool is_new = stage.number == 0 || edge.node->role() == Role::kCustom;
+      const bool is_new =
+          stage.is_first() || (edge.node->role() == Role::kCustom && !request_.is_fed(edge));
       if (is_new && request_.last_use(slot) >= 0) check_finite(value, "it has the value");
     }
   }
 
   LoweredStage run() && {
-    const auto steps = static_cast<int32_t>(request_.steps().size());
-    for (at_ = 0; at_ < steps && !result_.cut; ++at_) {
+    for (at_ = 0; at_ < request_.step_count() && !result_.cut; ++at_) {
       const Request::Step& step = request_.steps()[at_];
       if (!step.runs || (at_ < stage_.first_step && !is_needed_again(step))) continue;
       node_ = step.node;
       builder_.origin = at_;
-      if (node_->role() == Role::kCustom) {
-        cut({});
+      if (step.on_host()) {
+        cut();
         continue;
       }
       try {
         lower_step(step);
       } catch (const Blocked& blocked) {
-        cut(blocked.measurement);
+        cut(&blocked);
       } catch (const Error& error) {
         known_.run_checks();  // A wrong shape may only be the consequence of a wrong index.
         if (std::string_view(error.what()).starts_with(node_->label())) throw;
         fail(error.code(), "{}: {}", node_->label(), error.what());
       }
     }
+    if (!result_.cut && request_.key().function != nullptr) cut();
     if (!result_.cut) finish();
     result_.program = std::move(builder_.program);
     result_.program.feeds = static_cast<int>(feeds_.size());
@@ -117,12 +112,12 @@ class StageLowering final : public Lowering {
   const Type& output(int i) const override { return outputs_[i]; }
 
   int64_t measure(Value count) override {
-    const int fed = find_feed({node_, ~measurements_});
-    const std::optional<Tensor> value =
-        fed >= 0 ? known_.from_feeds(feeds_[fed].id) : known_.from_constants(count.id);
+    if (at_ == stage_.first_step && measured_.size() < stage_.measured.size()) {
+      return measured_.emplace_back(stage_.measured[measured_.size()]);
+    }
+    const std::optional<Tensor> value = known_.from_constants(count.id);
     if (!value) throw Blocked{count};
-    ++measurements_;
-    return value->item<int64_t>();
+    return measured_.emplace_back(value->item<int64_t>());
   }
 
   Value constant(const Tensor& value) override {
@@ -132,10 +127,12 @@ class StageLowering final : public Lowering {
 
   Value uniform(DType dtype, const Dims& dims) override {
     const uint64_t key = ir::draw_key(random_key(options_.seed, *node_), streams_++);
-    return random(key, state(*node_).start, dtype, dims);
+    return random(key, node_->has_hidden_input() ? inputs_.back() : state(*node_).start, dtype,
+                  dims);
   }
 
   Value variable() override {
+    if (node_->has_hidden_input()) return inputs_.back();
     if (node_->role() == Role::kVariable) return state(*node_).start;
     if (node_->role() == Role::kAssign) {
       const State& variable = state(*node_->inputs[0].node);
@@ -169,11 +166,6 @@ class StageLowering final : public Lowering {
     return entry->second;
   }
 
-  int find_feed(Edge edge) const {
-    const auto found = std::find(stage_.feeds.begin(), stage_.feeds.end(), edge);
-    return found == stage_.feeds.end() ? -1 : static_cast<int>(found - stage_.feeds.begin());
-  }
-
   void check_finite(Value x, std::string_view verb) const {
     if (!options_.check_numerics || !is_floating(x.dtype())) return;
     check(abs(x) < std::numeric_limits<double>::infinity(), x,
@@ -186,7 +178,8 @@ class StageLowering final : public Lowering {
     for (const Edge input : node_->inputs) inputs_.push_back(values_[request_.slot(input)]);
     const ConcreteSignature signature(*node_, inputs_, known_);
     signature_ = &signature;
-    measurements_ = streams_ = 0;
+    measured_.clear();
+    streams_ = 0;
     outputs_ = infer(*node_, signature);
     const Values values = node_->def->lower(*this);
 
@@ -239,47 +232,31 @@ class StageLowering final : public Lowering {
   }
 
   // Ends the stage before the current step, handing on whatever that step or a later one reads.
-  void cut(std::optional<Value> measurement) {
-    Cut& cut = result_.cut.emplace();
-    const bool custom = node_->role() == Role::kCustom;
-    Stage next{stage_.request, custom ? at_ + 1 : at_, {}, stage_.number + 1};
-
-    std::vector<int> numbers = feed_of_;
-    const auto export_value = [&](Value value, DType dtype) {
-      add_result(value, dtype);
-      return static_cast<int>(feeds_.size() + result_.results.size() - 1);
+  void cut(const Blocked* blocked = nullptr) {
+    Cut& cut = result_.cut.emplace(Cut{.next_step = at_, .blocked = blocked != nullptr});
+    const auto hand_on = [&](int32_t slot, Value value, DType dtype, bool elements) {
+      const auto from = elements ? Handover::From::kResult : Handover::From::kNothing;
+      cut.handovers.push_back(
+          {slot, {dtype, value.dims()}, from, static_cast<int>(result_.results.size())});
+      if (elements) add_result(value, dtype);
     };
-    const auto number = [&](Edge edge) {
-      const int32_t slot = request_.slot(edge);
-      if (numbers[slot] < 0) numbers[slot] = export_value(values_[slot], edge.type().dtype);
-      return numbers[slot];
-    };
-    const auto carry = [&](Edge edge, int value) {
-      next.feeds.push_back(edge);
-      cut.carried.push_back(value);
-    };
-
-    for (const Edge input : node_->inputs) cut.arguments.push_back(number(input));
-    for (int32_t at = 0; at < static_cast<int32_t>(request_.steps().size()); ++at) {
+    for (int32_t at = 0; at < at_; ++at) {
       const Request::Step& step = request_.steps()[at];
+      if (!step.runs || (at < stage_.first_step && !is_replayed(*step.node))) continue;
       for (int i = 0; i < static_cast<int>(step.node->outputs.size()); ++i) {
+        const Edge edge{step.node, i};
         const int32_t slot = step.first_slot + i;
-        const bool at_hand = numbers[slot] >= 0 || (at < at_ && !is_replayed(*step.node));
-        if (at_hand && request_.last_use(slot) >= next.first_step) {
-          carry({step.node, i}, number({step.node, i}));
-        }
+        if (request_.last_use(slot) < at_ || feed_of_[slot] >= 0 || request_.is_fed(edge)) continue;
+        const bool wanted = blocked != nullptr && std::ranges::count(node_->inputs, edge) > 0;
+        if (at < stage_.first_step && !wanted) continue;
+        hand_on(slot, values_[slot], edge.type().dtype,
+                wanted || request_.last_value_use(slot) >= at_);
       }
     }
-    for (int i = 0; !custom && i < measurements_; ++i) {
-      if (const int fed = find_feed({node_, ~i}); fed >= 0) carry({node_, ~i}, fed);
-    }
-    if (measurement) carry({node_, ~measurements_}, export_value(*measurement, DType::kInt64));
-    for (int i = 0; custom && i < static_cast<int>(node_->outputs.size()); ++i) {
-      if (feed_of_[request_.slot({node_, i})] >= 0) continue;
-      carry({node_, i}, static_cast<int>(feeds_.size() + result_.results.size()) + i);
-    }
-    if (custom) cut.custom = node_;
-    cut.next = std::make_shared<const Stage>(std::move(next));
+    if (blocked == nullptr) return;
+    cut.measured = measured_;
+    cut.measures = blocked->measurement.has_value();
+    if (cut.measures) hand_on(request_.slots(), *blocked->measurement, DType::kInt64, true);
   }
 
   const Stage& stage_;
@@ -300,7 +277,8 @@ class StageLowering final : public Lowering {
   const Signature* signature_ = nullptr;
   std::vector<Value> inputs_;
   Types outputs_;
-  int measurements_ = 0, streams_ = 0;
+  Dims measured_;
+  int streams_ = 0;
 };
 
 }  // namespace

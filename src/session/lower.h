@@ -5,27 +5,18 @@
 #include <span>
 #include <vector>
 
+#include "session/handover.h"
 #include "session/known_values.h"
-#include "session/request.h"
 #include "session/strings.h"
 
 namespace ebb {
-
-/// How a stage that is not the last hands on. The values at hand are numbered in one list: the
-/// stage's feeds, then its results, then the outputs of `custom`.
-struct Cut {
-  const Node* custom = nullptr;  ///< A custom op to run between the stages, if any.
-  std::vector<int> arguments;    ///< Its inputs.
-  std::vector<int> carried;      ///< The next stage's feeds.
-  std::shared_ptr<const Stage> next;
-};
 
 struct LoweredStage {
   /// Pruned. Its Inputs are the stage's feeds, then `cells`. Origins are positions of steps.
   ir::Program program;
   std::vector<const Node*> cells;
-  /// For each fetch or, with a Cut, each value handed on. Empty, and with no result in the program,
-  /// for a fetched Operation.
+  /// For each fetch or, with a Cut, each value that it computes to hand on. Empty, and with no
+  /// result in the program, for a fetched Operation.
   std::vector<std::optional<Type>> results;
   std::vector<Pin> pins;
   StringTable strings;  ///< Of the program's constants.

@@ -93,12 +93,30 @@ Plan::Plan(std::shared_ptr<const Stage> stage, std::span<const Tensor> feeds,
   expect_room(all_values > 0x1p60 ? all_values : bytes);
 
   estimated_bytes_ = (program.size() + 1) * kBytesPerNode;
-  executable_ = compile(std::move(lowered.program), lowered.cells, *stage_->request, devices);
-  estimated_bytes_ += executable_->constant_bytes();
-  arena_bytes_ = executable_->arena_bytes();
-  expect_room(bytes + static_cast<double>(executable_->working_bytes()));
+  if (cut_ && !strings) prepare_handovers(lowered.program, options, devices);
+  if (!cut_ || strings || program.size() > 0) {
+    executable_ = compile(std::move(lowered.program), lowered.cells, *stage_->request, devices);
+    sender_ = executable_->sender();
+  }
+  for (const plan::Executable* part : {hoisted_.get(), executable_.get()}) {
+    if (part == nullptr) continue;
+    estimated_bytes_ += part->constant_bytes();
+    arena_bytes_ = std::max(arena_bytes_, part->arena_bytes());
+    expect_room(bytes + static_cast<double>(part->working_bytes()));
+  }
   bind_cells(lowered.cells, read, written, devices, cells);
-  sender_ = executable_->sender();
+}
+
+void Plan::prepare_handovers(ir::Program& program, const SessionOptions& options,
+                             Devices& devices) {
+  const bool rewrites = options.backend != Backend::kReference;
+  // Values wait between stages in the host's memory, so a GPU would gain nothing.
+  const bool in_place = rewrites && stage_->request->only_device() == plan::kHost;
+  if (rewrites) program = plan::rewrite(std::move(program), reference::evaluate);
+  const Routing routing{.hoists = in_place && stage_->request->key().repeats, .in_place = in_place};
+  if (std::optional<ir::Program> before = route_handovers(program, *cut_, *stage_, routing)) {
+    hoisted_ = devices.backend(plan::kHost).compile(std::move(*before));
+  }
 }
 
 void Plan::bind_cells(const std::vector<const Node*>& nodes, const std::vector<bool>& read,
@@ -114,7 +132,8 @@ void Plan::bind_cells(const std::vector<const Node*>& nodes, const std::vector<b
 }
 
 uint64_t Plan::hash(const Stage& stage, std::span<const Tensor> feeds) {
-  auto hash = reinterpret_cast<uintptr_t>(&stage);
+  uint64_t hash = reinterpret_cast<uintptr_t>(stage.request.get()) + stage.first_step;
+  for (const int64_t size : stage.measured) hash = ir::mix(hash + size);
   for (const Tensor& feed : feeds) {
     for (const int64_t size : feed.shape().dims()) hash = ir::mix(hash + size);
   }
@@ -122,7 +141,7 @@ uint64_t Plan::hash(const Stage& stage, std::span<const Tensor> feeds) {
 }
 
 bool Plan::accepts(const Stage& stage, std::span<const Tensor> feeds) const {
-  if (&stage != stage_.get()) return false;
+  if (&stage != stage_.get() && !stage.same_as(*stage_)) return false;
   for (size_t i = 0; i < feeds.size(); ++i) {
     if (feeds[i].shape() != shapes_[i]) return false;
   }
@@ -146,15 +165,19 @@ void Plan::run(std::span<const Tensor> feeds, std::vector<Tensor>& results,
   }
 }
 
+void Plan::expect_initialized() const {
+  for (const Cell* cell : read_) {
+    if (cell->initialized) continue;
+    fail(Error::Code::kFailedPrecondition,
+         "The variable {} is not initialized. Call Session::initialize() first.",
+         to_string(Edge{const_cast<Node*>(cell->node), 0}));
+  }
+}
+
 void Plan::run_numeric(std::span<const Tensor> feeds, std::vector<Tensor>& results,
                        std::vector<std::byte*>& buffers, ArenaPool& arenas) const {
   const bool first = !has_run_.load(std::memory_order_relaxed);
-  for (size_t i = 0; first && i < read_.size(); ++i) {
-    if (read_[i]->initialized) continue;
-    fail(Error::Code::kFailedPrecondition,
-         "The variable {} is not initialized. Call Session::initialize() first.",
-         to_string(Edge{const_cast<Node*>(read_[i]->node), 0}));
-  }
+  if (first) expect_initialized();
 
   const ArenaPool::Loan arena(arenas, arena_bytes_);
   buffers.resize(plan::kFirstInput + feeds.size() + cell_memory_.size() + results_.size());
@@ -180,9 +203,12 @@ void Plan::run_numeric(std::span<const Tensor> feeds, std::vector<Tensor>& resul
 }
 
 std::string Plan::explain() const {
-  return executable_->explain([&](int32_t origin) {
+  const auto name = [&](int32_t origin) {
     return origin < 0 ? "" : Access::operation(*stage_->request->steps()[origin].node).name();
-  });
+  };
+  const std::string text = executable_ ? executable_->explain(name) : "";
+  if (!hoisted_) return text;
+  return "Once for the whole loop:\n" + hoisted_->explain(name) + "In each iteration:\n" + text;
 }
 
 }  // namespace ebb

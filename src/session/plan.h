@@ -31,10 +31,25 @@ class Plan {
            std::vector<std::byte*>& buffers, ArenaPool& arenas) const;
 
   const std::optional<Cut>& cut() const { return cut_; }
+  const std::vector<Pin>& pins() const { return pins_; }
+
+  // A plan with a Cut and no strings is run on a table of addresses: see plan::Buffer. Its Inputs
+  // are the feeds, cell_memory() and the hoisted values.
+
+  bool has_strings() const { return strings_.has_value(); }
+  const std::vector<std::byte*>& cell_memory() const { return cell_memory_; }
+  void expect_initialized() const;
+  int64_t arena_bytes() const { return arena_bytes_; }
+  /// Writes the hoisted values. Null if there is nothing to run, as executable() may be.
+  const plan::Executable* hoisted() const { return hoisted_.get(); }
+  const plan::Executable* executable() const { return executable_.get(); }
+  Sender* sender() const { return sender_.get(); }
+
   int64_t estimated_bytes() const { return estimated_bytes_; }  ///< Of the plan itself.
   std::string explain() const;
 
  private:
+  void prepare_handovers(ir::Program& program, const SessionOptions& options, Devices& devices);
   void bind_cells(const std::vector<const Node*>& nodes, const std::vector<bool>& read,
                   const std::vector<bool>& written, Devices& devices, CellStore& store);
   void run_numeric(std::span<const Tensor> feeds, std::vector<Tensor>& results,
@@ -46,7 +61,7 @@ class Plan {
   std::vector<std::optional<Type>> results_;
   std::optional<StringTable> strings_;  // Only if a feed or result holds strings.
   std::optional<Cut> cut_;
-  std::unique_ptr<plan::Executable> executable_;
+  std::unique_ptr<plan::Executable> hoisted_, executable_;
   std::shared_ptr<Sender> sender_;
   int64_t arena_bytes_ = 0, estimated_bytes_ = 0;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plan/cancellation.h"
 #include "tensor/access.h"
 #include "tensor/elements.h"
 #include "tensor/fail.h"
@@ -54,6 +55,7 @@ class Relay final : public plan::Executable {
       return leg.executable->reserve(table_for(leg, buffers));
     };
     while (std::any_of(legs_.begin(), legs_.end(), moves_memory)) continue;
+    const Cancellation ignored;  // Likewise.
     for (const Leg& leg : legs_) {
       leg.executable->run(table_for(leg, buffers));
       if (!leg.sender) continue;

@@ -5,10 +5,20 @@
 #include <queue>
 #include <unordered_set>
 
+#include "graph/function.h"
 #include "ir/random.h"
+#include "session/calls.h"
+#include "session/phases.h"
 #include "tensor/fail.h"
 
 namespace ebb {
+namespace {
+
+Need need_of_fetch(const RequestKey& key, size_t i) {
+  return key.needs.empty() ? Need::kValue : key.needs[i];
+}
+
+}  // namespace
 
 // Visits nodes from the newest to the oldest. Since a node is older than its users, each comes up
 // once, after all of them, with no need for a set of those seen.
@@ -18,11 +28,14 @@ class NewestFirst {
   bool empty() const { return heap_.empty(); }
   int64_t next_id() const { return heap_.top().id; }
 
-  // All the operations of a scope have the same controls, which need adding only once.
-  void add_controls(const Node& node) {
+  // All the operations of a scope have the same controls, which need adding only once. Those
+  // outside `function` have run before it is called.
+  void add_controls(const Node& node, const FunctionState* function = nullptr) {
     const std::vector<Node*>& controls = node.context->controls;
     if (controls.empty() || !scopes_.insert(node.context.get()).second) return;
-    for (Node* control : controls) add(control);
+    for (Node* control : controls) {
+      if (function == nullptr || control->function() == function) add(control);
+    }
   }
 
   Request::Step next() {
@@ -88,22 +101,45 @@ uint64_t RequestKey::hash() const {
   return hash;
 }
 
-Request::Request(RequestKey key, Devices& devices)
+bool runs_on_host(const Node& node) {
+  const Role role = node.role();
+  return role == Role::kCustom || role == Role::kList || role == Role::kControl ||
+         (node.def->passes_lists && node.outputs[0].list);
+}
+
+bool is_replayed(const Node& node) {
+  const Role role = node.role();
+  return role == Role::kConstant || role == Role::kVariable || role == Role::kRead ||
+         role == Role::kAssign;
+}
+
+Request::Request(RequestKey key, Devices& devices, Subrequests* subrequests)
     : key_(std::move(key)), sorted_feeds_(key_.feeds) {
   std::sort(sorted_feeds_.begin(), sorted_feeds_.end());
-  check_feeds();
-  collect_steps();
-  number_slots();
+  if (key_.function == nullptr) check_ends();
+  Subrequests own(devices);
+  collect_steps(subrequests != nullptr ? *subrequests : own);
+  index_steps();
   resolve_reads();
+  if (has_host_steps_) {
+    steps_ = order_in_phases(*this);
+    index_steps();
+  }
+  number_slots();
+  if (key_.repeats) find_invariants();
   place_steps(devices);
   for (const Step& step : steps_) {
     if (!step.runs) continue;
     const Role role = step.node->role();
-    reads_state_ |= role == Role::kVariable || role == Role::kAssign || role == Role::kRead ||
-                    role == Role::kRandom;
+    reads_state_ |= role == Role::kVariable || is_stateful(role);
     writes_state_ |= key_.commit && (role == Role::kAssign || role == Role::kRandom);
   }
+  for (const auto& [node, call] : calls_) {
+    for (const Call::Body& body : call->bodies) reads_state_ |= body.request->reads_state();
+  }
 }
+
+Request::~Request() = default;
 
 void Request::place_steps(Devices& devices) {
   std::optional<int> first;
@@ -112,14 +148,25 @@ void Request::place_steps(Devices& devices) {
     // A variable that is fed in one place may still be assigned in another.
     if (!step.runs && step.node->role() != Role::kVariable) continue;
     step.device = devices.place(*step.node);
-    if (step.node->role() == Role::kConstant) continue;
+    if (step.node->role() == Role::kConstant || step.on_host()) continue;
     if (!first) first = step.device;
     several |= step.device != *first;
   }
   if (!several) only_device_ = first.value_or(plan::kHost);
 }
 
-void Request::check_feeds() const {
+void Request::check_ends() const {
+  for (const auto& [verb, edges] : {std::pair("feed", &key_.feeds), {"fetch", &key_.fetches}}) {
+    for (const Edge edge : *edges) {
+      if (edge.node->function() != nullptr) {
+        expect_visible(fmt::format("Cannot {} it", verb), *edge.node, nullptr);
+      }
+      if (edge.index != RequestKey::kNoOutput && edge.type().list) {
+        fail("Cannot {} {}, which is not a tensor. Use TensorArray's read() or stack().", verb,
+             to_string(edge));
+      }
+    }
+  }
   const auto twice = std::adjacent_find(sorted_feeds_.begin(), sorted_feeds_.end());
   if (twice != sorted_feeds_.end()) fail("{} is fed twice.", to_string(*twice));
   for (const Edge feed : key_.feeds) {
@@ -137,19 +184,55 @@ bool Request::is_fed(Edge edge) const {
   return std::binary_search(sorted_feeds_.begin(), sorted_feeds_.end(), edge);
 }
 
-void Request::collect_steps() {
+Need Request::need(const Node& node, int input) const {
+  switch (node.role()) {
+    case Role::kShapeOnly:
+      return Need::kShape;
+    case Role::kControl:
+      return call(node).needs[input];
+    default:
+      return input == node.def->shape_input ? Need::kShape : Need::kValue;
+  }
+}
+
+Need Request::need(Edge feed) const {
+  const int32_t at = slot(feed);
+  if (at < 0 || last_use_[at] < 0) return Need::kNothing;
+  return last_value_use_[at] < 0 ? Need::kShape : Need::kValue;
+}
+
+void Request::collect_steps(Subrequests& subrequests) {
   NewestFirst pending;
-  for (const Edge fetch : key_.fetches) pending.add(fetch.node, !is_fed(fetch));
+  std::unordered_map<const Node*, std::vector<Need>> wanted;  // Of control operations' outputs.
+  const auto wanted_of = [&](const Node& node) -> std::vector<Need>& {
+    return wanted.try_emplace(&node, node.outputs.size()).first->second;
+  };
+  const auto want = [&](Edge edge, Need need) {
+    if (need == Need::kNothing) return;
+    const bool fed = is_fed(edge);
+    pending.add(edge.node, !fed);
+    if (fed || edge.node->role() != Role::kControl || edge.index == RequestKey::kNoOutput) return;
+    Need& so_far = wanted_of(*edge.node)[edge.index];
+    so_far = std::max(so_far, need);
+  };
+
+  for (size_t i = 0; i < key_.fetches.size(); ++i) want(key_.fetches[i], need_of_fetch(key_, i));
   std::string unfed;
   while (!pending.empty()) {
     Step& step = steps_.emplace_back(pending.next());
-    if (step.node->role() == Role::kPlaceholder) {
+    const Node& node = *step.node;
+    if (node.role() == Role::kPlaceholder || node.role() == Role::kArgument) {
       if (!is_fed({step.node, 0})) unfed.insert(0, ", " + to_string(Edge{step.node, 0}));
       step.runs = false;
     }
     if (!step.runs) continue;
-    for (const Edge input : step.node->inputs) pending.add(input.node, !is_fed(input));
-    pending.add_controls(*step.node);
+    has_host_steps_ |= step.on_host();
+    if (node.role() == Role::kControl) {
+      calls_[&node] =
+          std::make_unique<const Call>(plan_call(node, wanted_of(node), *this, subrequests));
+    }
+    for (int i = 0; i < std::ssize(node.inputs); ++i) want(node.inputs[i], need(node, i));
+    pending.add_controls(node, key_.function);
   }
   if (!unfed.empty()) {
     fail("This run needs a value for the placeholder {}. Add it to the feeds.", unfed.substr(2));
@@ -157,42 +240,76 @@ void Request::collect_steps() {
   std::reverse(steps_.begin(), steps_.end());
 }
 
-void Request::number_slots() {
+void Request::index_steps() {
   constexpr int64_t kSparsest = 8;
-  const int64_t span = steps_.empty() ? 0 : steps_.back().id - steps_[0].id + 1;
+  if (steps_.empty()) return;
+  const auto [oldest, newest] = std::ranges::minmax(steps_, {}, &Step::id);
+  oldest_ = oldest.id;
+  const int64_t span = newest.id - oldest.id + 1;
   if (span <= kSparsest * std::ssize(steps_)) positions_.assign(span, -1);
+  sparse_positions_.clear();
+  for (int32_t at = 0; at < step_count(); ++at) {
+    if (positions_.empty()) {
+      sparse_positions_.emplace_back(steps_[at].id, at);
+    } else {
+      positions_[steps_[at].id - oldest_] = at;
+    }
+  }
+  std::ranges::sort(sparse_positions_);
+}
+
+void Request::number_slots() {
   int32_t count = 0;
   for (Step& step : steps_) {
-    if (!positions_.empty())
-      positions_[step.id - steps_[0].id] = static_cast<int32_t>(&step - steps_.data());
     step.first_slot = count;
     count += static_cast<int32_t>(step.node->outputs.size());
   }
   last_use_.assign(count, -1);
-  for (int32_t at = 0; at < static_cast<int32_t>(steps_.size()); ++at) {
+  last_value_use_.assign(count, -1);
+  const auto use = [&](Edge edge, int32_t at, Need need, bool lowers) {
+    if (need == Need::kNothing) return;
+    const int32_t used = slot(edge);
+    last_use_[used] = std::max(last_use_[used], at);
+    if (need == Need::kShape || (lowers && is_replayed(*edge.node) && !is_fed(edge))) return;
+    last_value_use_[used] = std::max(last_value_use_[used], at);
+  };
+  for (int32_t at = 0; at < step_count(); ++at) {
     if (!steps_[at].runs) continue;
+    const Node& node = *steps_[at].node;
     // Later stages lower assignments and reads again, so they need the operands.
-    const Role role = steps_[at].node->role();
-    const int32_t use = role == Role::kAssign || role == Role::kRead ? kForever : at;
-    for (const Edge input : steps_[at].node->inputs) {
-      int32_t& last = last_use_[slot(input)];
-      last = std::max(last, use);
+    const int32_t until = is_replayed(node) ? kForever : at;
+    for (int i = 0; i < std::ssize(node.inputs); ++i) {
+      use(node.inputs[i], until, need(node, i), !steps_[at].on_host());
     }
   }
-  for (const Edge fetch : key_.fetches) {
-    if (fetch.index != RequestKey::kNoOutput) last_use_[slot(fetch)] = kForever;
+  for (size_t i = 0; i < key_.fetches.size(); ++i) {
+    if (key_.fetches[i].index == RequestKey::kNoOutput) continue;
+    use(key_.fetches[i], kForever, need_of_fetch(key_, i), key_.function == nullptr);
+  }
+}
+
+void Request::find_invariants() {
+  invariant_.resize(slots());
+  for (size_t i = 0; i < key_.feeds.size(); ++i) {
+    if (const int32_t fed = slot(key_.feeds[i]); fed >= 0) invariant_[fed] = key_.invariant[i];
+  }
+  for (const Step& step : steps_) {
+    if (!step.runs || step.on_host()) continue;
+    const bool fixed =
+        std::ranges::all_of(step.node->inputs, [&](Edge input) { return invariant_[slot(input)]; });
+    for (int i = 0; i < std::ssize(step.node->outputs); ++i) {
+      if (!is_fed({step.node, i})) invariant_[step.first_slot + i] = fixed;
+    }
   }
 }
 
 int32_t Request::position(const Node& node) const {
   if (!positions_.empty()) {
-    const auto index = static_cast<size_t>(node.id - steps_[0].id);
+    const auto index = static_cast<size_t>(node.id - oldest_);
     return index < positions_.size() ? positions_[index] : -1;
   }
-  const auto found = std::lower_bound(steps_.begin(), steps_.end(), node.id,
-                                      [](const Step& step, int64_t id) { return step.id < id; });
-  if (found == steps_.end() || found->id != node.id) return -1;
-  return static_cast<int32_t>(found - steps_.begin());
+  const auto found = std::ranges::lower_bound(sparse_positions_, std::pair(node.id, int32_t{0}));
+  return found != sparse_positions_.end() && found->first == node.id ? found->second : -1;
 }
 
 int32_t Request::slot(Edge edge) const {
@@ -206,24 +323,29 @@ bool Request::runs(const Node& node) const {
 }
 
 void Request::resolve_reads() {
-  std::unordered_map<const Node*, const Node*> first_assignment;  // By variable.
+  struct Assignments {
+    const Node *first, *last;
+  };
+  std::unordered_map<const Node*, Assignments> so_far;  // By variable.
   std::optional<EarlierAssignments> earlier;
   for (const Step& step : steps_) {
     const Node& node = *step.node;
     if (!step.runs || (node.role() != Role::kAssign && node.role() != Role::kRead)) continue;
     const Node* variable = node.inputs[0].node;
     if (node.role() == Role::kAssign) {
-      first_assignment.try_emplace(variable, &node);
-    } else if (const auto first = first_assignment.find(variable);
-               first != first_assignment.end()) {
-      // variable() adds the initializer right after the variable.
-      const bool initializes = first->second->id == variable->id + 1;
-      if (!std::get<bool>(*node.find_attr("initial"))) {
-        if (!earlier || !earlier->serves(node)) earlier.emplace(*this, node);
-        seen_[&node] = earlier->latest(variable, first->second->id);
-      } else if (initializes) {
-        seen_[&node] = first->second;
-      }
+      so_far.try_emplace(variable, Assignments{&node}).first->second.last = &node;
+      continue;
+    }
+    const auto found = so_far.find(variable);
+    if (found == so_far.end()) continue;
+    const auto [first, last] = found->second;
+    if (std::get<bool>(*node.find_attr("latest"))) {
+      seen_[&node] = last;
+    } else if (!std::get<bool>(*node.find_attr("initial"))) {
+      if (!earlier || !earlier->serves(node)) earlier.emplace(*this, node);
+      seen_[&node] = earlier->latest(variable, first->id);
+    } else if (first->id == variable->id + 1) {  // variable() adds the initializer right after it.
+      seen_[&node] = first;
     }
   }
 }

@@ -88,6 +88,8 @@ Callable Session::prepare(const Outputs& feeds, const std::vector<Fetch>& fetche
   return not_moved(state_, "Session")->prepare(feeds, fetches);
 }
 
+void Session::cancel() { ++not_moved(state_, "Session")->cancels(); }
+
 SessionState& Access::state(Session& session) { return *not_moved(session.state_, "Session"); }
 
 Callable prepare_trial(Session& session, const Outputs& feeds, const std::vector<Fetch>& fetches) {

@@ -7,6 +7,7 @@
 #include "eager/session_link.h"
 #include "session/lru_cache.h"
 #include "session/plan.h"
+#include "session/staged/heap.h"
 #include "session/state_mutex.h"
 
 namespace ebb::detail {
@@ -29,6 +30,8 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
   const Graph& graph() const { return graph_; }
   const SessionOptions& options() const { return options_; }
   ArenaPool& arenas() { return arenas_; }
+  staged::HeapPool& heaps() { return heaps_; }
+  std::atomic<uint64_t>& cancels() { return cancels_; }  ///< How many have been asked for.
   /// Runs that assign or draw hold it exclusively; those that only read variables share it.
   StateMutex& state_mutex() { return state_mutex_; }
   /// Held from asking for missing_initializers() until they have run, so that none runs twice.
@@ -44,6 +47,8 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
   CellStore cells_;
   VariableMirror mirror_{devices_, cells_};
   ArenaPool arenas_;
+  staged::HeapPool heaps_;
+  std::atomic<uint64_t> cancels_ = 0;
   StateMutex state_mutex_;
   std::mutex initializing_;
   LruCache<Stage> stages_;

@@ -86,17 +86,34 @@ void linreg(Recipe& m, int64_t scale) {
   m.minimize(reduce_mean(error * error), Sgd({.learning_rate = 0.01}));
 }
 
+// The angle, the speed and the cost so far, one time step later.
+Outputs swing(const Dense& hidden, const Dense& out, const Outputs& state) {
+  Output angle = state[0], speed = state[1];
+  const Output torque = out(tanh(hidden(concat({sin(angle), cos(angle), speed}, 1))));
+  speed = speed + 0.02 * (torque - 2.0 * sin(angle));
+  angle = angle + 0.02 * speed;
+  return {angle, speed,
+          state[2] + (angle * angle + 0.1 * (speed * speed) + 0.01 * (torque * torque))};
+}
+
 void rollout(Recipe& m, int64_t scale) {
   const Dense hidden(m, "hidden", {3, 16}), out(m, "out", {16, 1});
-  Output angle = m.reals({16 * scale, 1}), speed = m.reals({16 * scale, 1});
-  Output cost = constant(m.graph, 0.0F);
-  for (int i = 0; i < 100; ++i) {
-    const Output torque = out(tanh(hidden(concat({sin(angle), cos(angle), speed}, 1))));
-    speed = speed + 0.02 * (torque - 2.0 * sin(angle));
-    angle = angle + 0.02 * speed;
-    cost = cost + (angle * angle + 0.1 * (speed * speed) + 0.01 * (torque * torque));
-  }
-  m.minimize(reduce_mean(cost) * 0.01, Adam({.learning_rate = 1e-3}));
+  Outputs state{m.reals({16 * scale, 1}), m.reals({16 * scale, 1}), constant(m.graph, 0.0F)};
+  for (int i = 0; i < 100; ++i) state = swing(hidden, out, state);
+  m.minimize(reduce_mean(state[2]) * 0.01, Adam({.learning_rate = 1e-3}));
+}
+
+void rollout_loop(Recipe& m, int64_t scale) {
+  const Dense hidden(m, "hidden", {3, 16}), out(m, "out", {16, 1});
+  const Output angle = m.reals({16 * scale, 1}), speed = m.reals({16 * scale, 1});
+  const auto body = [&](const Outputs& state) {
+    Outputs next = swing(hidden, out, state);
+    next.push_back(state[3] + 1);
+    return next;
+  };
+  const Outputs end = while_loop([](const Outputs& state) { return state[3] < 100; }, body,
+                                 {angle, speed, zeros_like(angle), constant(m.graph, 0)});
+  m.minimize(reduce_mean(end[2]) * 0.01, Adam({.learning_rate = 1e-3}));
 }
 
 void embedding(Recipe& m, int64_t scale) {
@@ -192,7 +209,7 @@ void gpt(Recipe& m, int64_t scale) {
 const std::map<std::string, void (*)(Recipe&, int64_t)> kRecipes{
     {"linreg", linreg}, {"rollout", rollout}, {"embedding", embedding},
     {"mlp", mlp},       {"pinn", pinn},       {"lstm", lstm},
-    {"cnn", cnn},       {"gpt", gpt}};
+    {"cnn", cnn},       {"gpt", gpt},         {"rollout_loop", rollout_loop}};
 
 }  // namespace
 

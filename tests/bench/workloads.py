@@ -6,7 +6,7 @@ data come from `uniform`, so every implementation can reproduce the same losses.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -77,18 +77,22 @@ def linreg(scale: int) -> Workload:
     return w
 
 
+def swing(F: Any, p: Arrays, angle: Array, speed: Array, cost: Array) -> tuple[Array, ...]:
+    seen = F.concat([F.sin(angle), F.cos(angle), speed], 1)
+    torque = F.dense(F.tanh(F.dense(seen, p, "hidden")), p, "out")
+    speed = speed + 0.02 * (torque - 2.0 * F.sin(angle))
+    angle = angle + 0.02 * speed
+    return angle, speed, cost + (angle * angle + 0.1 * (speed * speed) + 0.01 * (torque * torque))
+
+
 def rollout(scale: int) -> Workload:
     """A pendulum policy trained through 100 unrolled time steps: thousands of tiny ops."""
 
     def loss(F: Any, p: Arrays, d: Arrays) -> Array:
-        angle, speed, cost = d["angle"], d["speed"], 0.0
+        state: tuple[Array, ...] = d["angle"], d["speed"], 0.0
         for _ in range(100):
-            seen = F.concat([F.sin(angle), F.cos(angle), speed], 1)
-            torque = F.dense(F.tanh(F.dense(seen, p, "hidden")), p, "out")
-            speed = speed + 0.02 * (torque - 2.0 * F.sin(angle))
-            angle = angle + 0.02 * speed
-            cost = cost + (angle * angle + 0.1 * (speed * speed) + 0.01 * (torque * torque))
-        return F.mean(cost) * 0.01
+            state = swing(F, p, *state)
+        return F.mean(state[2]) * 0.01
 
     w = Workload(loss, "adam", 1e-3)
     w.dense("hidden", 3, 16)
@@ -96,6 +100,16 @@ def rollout(scale: int) -> Workload:
     w.reals("angle", 16 * scale, 1)
     w.reals("speed", 16 * scale, 1)
     return w
+
+
+def rollout_loop(scale: int) -> Workload:
+    """The same as a loop, for JAX alone."""
+
+    def loss(F: Any, p: Arrays, d: Arrays) -> Array:
+        start = d["angle"], d["speed"], F.zeros(d["angle"].shape)
+        return F.mean(F.repeat(lambda state: swing(F, p, *state), start, 100)[2]) * 0.01
+
+    return replace(rollout(scale), loss=loss)
 
 
 def embedding(scale: int) -> Workload:
@@ -232,4 +246,6 @@ def gpt(scale: int) -> Workload:
     return w
 
 
-WORKLOADS = {f.__name__: f for f in (linreg, rollout, embedding, mlp, pinn, lstm, cnn, gpt)}
+WORKLOADS = {
+    f.__name__: f for f in (linreg, rollout, rollout_loop, embedding, mlp, pinn, lstm, cnn, gpt)
+}

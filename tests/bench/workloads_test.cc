@@ -11,10 +11,15 @@ struct PeerLosses {
   double first, tenth;
 };
 constexpr PeerLosses kPeerLosses[] = {
-    {"linreg", 0.4313248, 0.4059548},    {"rollout", 0.4596507, 0.4133224},
-    {"embedding", 0.4059655, 0.2052778}, {"mlp", 2.3417041, 2.089555},
-    {"pinn", 0.0735645, 0.0176307},      {"lstm", 4.570642, 4.489658},
-    {"cnn", 2.440321, 2.251654},         {"gpt", 5.003137, 4.414142},
+    {"linreg", 0.4313248, 0.4059548},
+    {"rollout", 0.4596507, 0.4133224},
+    {"embedding", 0.4059655, 0.2052778},
+    {"mlp", 2.3417041, 2.089555},
+    {"pinn", 0.0735645, 0.0176307},
+    {"lstm", 4.570642, 4.489658},
+    {"cnn", 2.440321, 2.251654},
+    {"gpt", 5.003137, 4.414142},
+    {"rollout_loop", 0.4596507, 0.4133224},
 };
 
 std::ostream& operator<<(std::ostream& out, const PeerLosses& losses) {

@@ -70,7 +70,7 @@ std::string inputs_cell(Arity inputs) {
 
 bool is_differentiable(const OpDef* def) {
   const GradientRule& rule = def->gradient;
-  return rule.single != nullptr || (rule.several != nullptr && rule.several != no_gradient);
+  return rule.exists() && rule.several != no_gradient;
 }
 
 std::string ops_page() {

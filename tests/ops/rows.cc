@@ -72,8 +72,8 @@ void add_tests() {
 
 TEST(EveryOp, HasRowsAndSaysHowToDifferentiateIt) {
   for (const OpDef* def : builtin_ops()) {
-    EXPECT_TRUE(def->gradient.single != nullptr || def->gradient.several != nullptr)
-        << def->type << " has neither a gradient nor no_gradient";
+    EXPECT_TRUE(def->gradient.exists()) << def->type << " has neither a gradient nor no_gradient";
+    if (def->role == Role::kList || def->role == Role::kControl) continue;  // See tests/control.
     const auto rows = rows_by_op().find(std::string(def->type));
     if (rows == rows_by_op().end()) {
       ADD_FAILURE() << def->type << " has no rows";

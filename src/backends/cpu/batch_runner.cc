@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "backends/cpu/sliced_sum.h"
+#include "plan/cancellation.h"
 #include "tensor/fail.h"
 #include "tensor/memory.h"
 
@@ -68,9 +69,11 @@ class BatchRunner final : public plan::Executable {
     table[plan::kArena] = arena + room_at_;
 
     before_->run(table);
+    const Cancellation* run = Cancellation::current();
     run_tasks(pool_, by_slices_, slices_, [&](int64_t slice, int worker) {
-      run_slice(slice, table + plan::kFirstInput, arena + room_at_ + worker * worker_bytes_);
+      run_slice(slice, table + plan::kFirstInput, arena + room_at_ + worker * worker_bytes_, run);
     });
+    Cancellation::check();
     after_->run(table);
   }
 
@@ -100,10 +103,13 @@ class BatchRunner final : public plan::Executable {
     worker_bytes_ = std::max(worker_bytes_, round_up(bytes, kAlignment));
   }
 
-  void run_slice(int64_t slice, std::byte* const* sources, std::byte* room) const {
+  void run_slice(int64_t slice, std::byte* const* sources, std::byte* room,
+                 const Cancellation* run) const {
+    const Cancellation ignored;  // A task must not throw.
     auto** table = reinterpret_cast<std::byte**>(room);
     const int64_t begin = blocks_ * slice / slices_, end = blocks_ * (slice + 1) / slices_;
     for (int64_t block = begin; block < end; ++block) {
+      if (run != nullptr && run->requested()) return;
       const Body& body = block + 1 < blocks_ ? bodies_.front() : bodies_.back();
       table[plan::kAbsolute] = nullptr;
       table[plan::kArena] = room + table_bytes(body.bindings.size());

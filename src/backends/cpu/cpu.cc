@@ -7,6 +7,7 @@
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/machine.h"
 #include "backends/cpu/tile_compiler.h"
+#include "plan/cancellation.h"
 #include "tensor/fail.h"
 #include "tensor/memory.h"
 
@@ -58,11 +59,27 @@ std::unique_ptr<Kernel> make_kernel(const plan::Schedule& schedule, const plan::
   return make_fused(compile_tiles(schedule, group, isa));
 }
 
+// How many kernels come before the first that writes over an Input.
+int64_t kernels_before_writing(const plan::Schedule& schedule) {
+  const auto writes_input = [&](ir::Id id) {
+    const std::optional<plan::Place>& place = schedule.places[id];
+    return place && place->buffer >= plan::kFirstInput &&
+           place->buffer < plan::kFirstInput + schedule.program.inputs;
+  };
+  const auto first = std::ranges::find_if(schedule.kernels, [&](const plan::Group& group) {
+    return std::ranges::any_of(group.nodes, writes_input);
+  });
+  return first - schedule.kernels.begin();
+}
+
 // The arena holds the values, then the kernels' shared scratch, then each worker's.
 class CpuExecutable final : public plan::Executable {
  public:
   CpuExecutable(plan::Schedule schedule, Isa isa, ThreadPool& pool)
-      : schedule_(std::move(schedule)), isa_(isa), pool_(pool) {
+      : schedule_(std::move(schedule)),
+        isa_(isa),
+        pool_(pool),
+        cancellable_(kernels_before_writing(schedule_)) {
     kernels_.reserve(schedule_.kernels.size());
     // In a smaller arena, a kernel's operands are probably near when it starts.
     const bool starts_cold = schedule_.arena_bytes > 4 * caches().level2;
@@ -94,7 +111,14 @@ class CpuExecutable final : public plan::Executable {
   void run(std::byte* const* buffers) const override {
     std::byte* shared = buffers[plan::kArena] + schedule_.arena_bytes;
     const Frame frame{buffers, pool_, shared, shared + scratch_.shared, scratch_.per_worker};
-    for (const std::unique_ptr<Kernel>& kernel : kernels_) kernel->run(frame);
+    auto kernel = kernels_.begin();
+    if (const Cancellation* run = cancellable_ > 0 ? Cancellation::current() : nullptr) {
+      for (; kernel != kernels_.begin() + cancellable_; ++kernel) {
+        (*kernel)->run(frame);
+        if (run->requested()) Cancellation::throw_cancelled();
+      }
+    }
+    for (; kernel != kernels_.end(); ++kernel) (*kernel)->run(frame);
     for (const ir::Assignment& commit : schedule_.commits) {
       std::memcpy(buffers[plan::kFirstInput + commit.input],
                   frame.at(address_of(schedule_, commit.value)),
@@ -114,6 +138,7 @@ class CpuExecutable final : public plan::Executable {
   const plan::Schedule schedule_;  // The kernels point into its constants.
   Isa isa_;
   ThreadPool& pool_;
+  int64_t cancellable_;  // How many kernels a run can stop after.
   std::vector<std::unique_ptr<Kernel>> kernels_;
   Scratch scratch_;
 };

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "backends/reference/reference.h"
+#include "plan/cancellation.h"
 #include "tensor/access.h"
 #include "tensor/fail.h"
 
@@ -80,6 +81,7 @@ class Interpreter final : public plan::Executable {
   std::vector<Tensor> evaluate_all(std::byte* const* inputs) const {
     std::vector<Tensor> values(program_.nodes.size()), operands;
     for (ir::Id id = 0; id < program_.size(); ++id) {
+      Cancellation::check();
       const ir::Node& node = program_[id];
       if (const auto* input = node.as<ir::Input>()) {
         values[id] = TensorAccess::borrow(node.dtype, node.dims, inputs[input->index]);

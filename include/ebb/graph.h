@@ -131,7 +131,8 @@ class Graph {
   Graph& operator=(const Graph&) = default;
   ~Graph() = default;
 
-  /// A graph whose operations run as they are added. Not built yet: these throw kUnimplemented.
+  /// A graph whose operations run as they are added, so that Output::value() gives their results.
+  /// It keeps an operation while a handle, or a later operation that is kept, refers to it.
   static Graph eager();
   static Graph eager(const SessionOptions& options);
 

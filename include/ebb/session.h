@@ -86,6 +86,7 @@ class Callable {
   std::string explain() const;  ///< The last plan used: kernels, the ops in each, memory.
 
  private:
+  friend struct detail::Access;
   friend class detail::SessionState;
   Callable(std::unique_ptr<detail::Caller> caller, std::unique_ptr<detail::EagerRequest> eager);
 

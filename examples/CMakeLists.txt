@@ -1,7 +1,12 @@
 find_package(CLI11 REQUIRED)
 
-foreach(example hello_world linear_regression fashion_mnist)
-  add_executable(${example} ${example}.cc)
-  target_link_libraries(${example} PRIVATE ebb::ebb)
+add_custom_target(examples)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM example)
+  add_executable(${example} ${source})
+  target_link_libraries(${example} PRIVATE ebb::ebb CLI11::CLI11)
+  # Their time goes on compiling the flag parser, not on running their own code.
+  target_compile_options(${example} PRIVATE $<$<CONFIG:Release>:-O1>)
+  add_dependencies(examples ${example})
 endforeach()
-target_link_libraries(fashion_mnist PRIVATE CLI11::CLI11)

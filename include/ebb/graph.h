@@ -145,6 +145,8 @@ class Graph {
   Operation operation(std::string_view name) const;  ///< Throws kNotFound.
   Output output(std::string_view name) const;        ///< "x:1", or "x" for "x:0".
   std::vector<Operation> operations() const;         ///< In the order they were added.
+  /// The graph in Graphviz's language, with name scopes as clusters.
+  std::string to_dot() const;
 
   /// Names become "outer/name/MatMul".
   Scope name_scope(const std::string& name) const;

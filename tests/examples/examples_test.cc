@@ -1,32 +1,19 @@
 // Runs the example programs as a user would.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <cstdio>
 #include <filesystem>
 #include <fstream>
 #include <numeric>
+
+#include "examples/run_example.h"
 
 namespace {
 
 namespace fs = std::filesystem;
 using testing::EndsWith;
 using testing::HasSubstr;
-
-struct Outcome {
-  int status;
-  std::string output;  // Standard output and error together.
-};
-
-Outcome run_example(const std::string& command) {
-  FILE* pipe = popen(("'" EBB_EXAMPLES "'/" + command + " 2>&1").c_str(), "r");
-  std::string output;
-  for (int c = 0; (c = std::fgetc(pipe)) != EOF;) output += static_cast<char>(c);
-  const int status = pclose(pipe);
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, output};
-}
 
 TEST(Examples, HelloWorldDifferentiatesTwice) {
   EXPECT_EQ(run_example("hello_world").output,

@@ -27,13 +27,12 @@ if(benchmark_FOUND)
   target_link_libraries(bench_maps PRIVATE ebb::ebb benchmark::benchmark)
 endif()
 
-add_executable(bench_chain chain.cc)
-target_link_libraries(bench_chain PRIVATE ebb::ebb)
+foreach(name chain eager loop)
+  add_executable(bench_${name} ${name}.cc)
+  target_link_libraries(bench_${name} PRIVATE ebb::ebb)
+endforeach()
 
-add_executable(bench_eager eager.cc)
-target_link_libraries(bench_eager PRIVATE ebb::ebb)
-
-foreach(workload linreg rollout embedding mlp pinn lstm cnn gpt)
+foreach(workload linreg rollout embedding mlp pinn lstm cnn gpt rollout_loop)
   add_test(NAME allocations.${workload} COMMAND bench ${workload} --seconds 0.01)
   set_tests_properties(allocations.${workload} PROPERTIES LABELS allocations
                        PASS_REGULAR_EXPRESSION "\"allocations_per_step\": 0,")

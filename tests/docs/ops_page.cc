@@ -19,8 +19,9 @@ constexpr std::string_view kUpdateCommand = "cmake --build build --target update
 
 constexpr std::string_view kIntroduction = R"(# Ops
 
-Ebb has {} built-in op types, {} of them differentiable. They have TensorFlow's names, input order, attributes and defaults. Most code reaches them through the functions of `include/ebb/ops/`, whose comments give their contracts; `Graph::add` takes any of them by type:
+Ebb has {} built-in op types, {} of them differentiable. They have TensorFlow's names, input order, attributes and defaults, except for [control flow](control_flow.md) and lists, which only the functions of `control_flow.h` are meant to add. Most code reaches the others through the functions of `include/ebb/ops/`, whose comments give their contracts; `Graph::add` takes any of them by type:
 
+<!-- given: ebb::Graph graph; ebb::Output x, axes; -->
 ```cpp
 ebb::Output total = graph.add("Sum", {{x, axes}}, {{{{"keep_dims", true}}}}).output(0);
 ```

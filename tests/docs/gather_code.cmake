@@ -1,0 +1,56 @@
+# Writes the C++ blocks of the Markdown files PAGES to the one source file OUTPUT.
+#
+# A page's blocks, in order, are the statements of one function, except that a block with a main() is
+# a program, which the test also runs. In a page, a comment `<!-- given: CODE -->` declares what its
+# blocks take for granted, and `<!-- from src/ -->` marks a block that is a part of Ebb's own source.
+set(includes "")
+set(functions "")
+set(calls "")
+set(programs 0)
+
+# Moves what precedes `mark` from `rest` to `taken`, and drops the mark.
+macro(take_until mark)
+  string(FIND "${rest}" "${mark}" at)
+  string(SUBSTRING "${rest}" 0 ${at} taken)
+  string(LENGTH "${taken}${mark}" at)
+  string(SUBSTRING "${rest}" ${at} -1 rest)
+endmacro()
+
+foreach(page IN LISTS PAGES)
+  file(READ ${page} rest)
+  set(statements "")
+  while(rest MATCHES "```cpp\n")
+    take_until("```cpp\n")
+    set(prose "${taken}")
+    take_until("```")
+    if(prose MATCHES "<!-- from src/ -->")
+      continue()
+    endif()
+    string(REGEX MATCHALL "#include [^\n]*" lines "${taken}")
+    list(APPEND includes ${lines})
+    string(REGEX REPLACE "#include [^\n]*\n" "" code "${taken}")
+    if(code MATCHES "int main\\(\\)")
+      math(EXPR programs "${programs} + 1")
+      string(REPLACE "int main()" "void run()" code "${code}")
+      string(APPEND functions "// ${page}\nnamespace program${programs} {${code}}\n\n")
+      string(APPEND calls "  program${programs}::run();\n")
+      continue()
+    endif()
+    if(prose MATCHES "<!-- given: (.*) -->")
+      string(APPEND statements "${CMAKE_MATCH_1}\n")
+    endif()
+    # A block may declare a name again.
+    string(APPEND statements "{\n${code}")
+    string(APPEND closers "}")
+  endwhile()
+  cmake_path(GET page STEM name)
+  string(APPEND functions "void page_${name}() {\n${statements}${closers}}\n\n")
+  set(closers "")
+endforeach()
+
+foreach(header ebb/ebb.h cmath filesystem fstream iostream map span string vector)
+  list(PREPEND includes "#include <${header}>")
+endforeach()
+list(REMOVE_DUPLICATES includes)
+list(JOIN includes "\n" includes)
+file(WRITE ${OUTPUT} "${includes}\n\n${functions}int main() {\n${calls}}\n")

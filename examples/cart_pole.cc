@@ -49,7 +49,7 @@ Episode simulate(const Controller& controller, const Output& steps) {
     const Output up = logical_and(abs(c.angle) < kFallenAngle, abs(c.x) < kTrackEnd);
     return {s[0] + 1, s[1] + cost, logical_and(s[2], up), c.x, c.speed, c.angle, c.spin};
   };
-  const Outputs end = while_loop(
+  const Outputs end = ebb::while_loop(
       [&](const Outputs& s) { return s[0] < steps; }, tick,
       {ebb::constant(graph, 0), ebb::zeros(graph, {kCarts, 1}), ebb::fill(graph, {kCarts, 1}, true),
        near_zero(), near_zero(), near_zero(), near_zero()});

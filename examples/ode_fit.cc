@@ -36,7 +36,7 @@ Output advance(const Output& start, const Output& duration, const Output& rates)
             h * clip(0.9 * pow(excess, -1.0 / 3), 0.2, 5)};
   };
   const auto unfinished = [](const Outputs& state) { return state[1] > 0; };
-  return while_loop(unfinished, step, {start, duration, duration})[0];
+  return ebb::while_loop(unfinished, step, {start, duration, duration})[0];
 }
 
 // The true populations, by many small steps of Euler's method, with 2% of noise.

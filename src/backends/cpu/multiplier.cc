@@ -75,6 +75,11 @@ bool Multiplier<T>::reads_in_place() const {
   if (by_dots_) return layout_.b_step == 1;
   if (layout_.b_column != 1) return false;
   if (layout_.b_step == panel_width_ || layout_.m <= 4 * kTileRows) return true;
+  // A small b leaves room beside its panel in each set of the first-level cache.
+  if (bytes_of<T>(std::abs(layout_.b_step) * depth_block_) <= caches().level1 * 3 / 4 &&
+      layout_.m <= 256) {
+    return true;
+  }
   // A panel this wide comes from the second-level cache whether it is packed or not.
   return bytes_of<T>(panel_width_) >= 256 && bytes_of<T>(std::abs(layout_.b_step)) <= kFarApart &&
          layout_.m <= 256;

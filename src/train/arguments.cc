@@ -6,7 +6,6 @@
 #include "ebb/ops/array.h"
 
 namespace ebb::train {
-namespace {
 
 // An Input is opaque, but only one that holds no Output can join a graph of its own.
 std::optional<Tensor> literal_tensor(const Input& input) {
@@ -16,8 +15,6 @@ std::optional<Tensor> literal_tensor(const Input& input) {
     return std::nullopt;
   }
 }
-
-}  // namespace
 
 void reject(std::string_view who, const std::string& why) {
   throw Error(Error::Code::kInvalidArgument, fmt::format("{}: {}", who, why));

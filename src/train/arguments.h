@@ -1,4 +1,4 @@
-// Checking what optimizers are given. `who` starts each message.
+// Checking what optimizers and layers are given. `who` starts each message.
 #pragma once
 
 #include <optional>
@@ -12,6 +12,7 @@ namespace ebb::train {
 
 [[noreturn]] void reject(std::string_view who, const std::string& why);  ///< As kInvalidArgument.
 
+std::optional<Tensor> literal_tensor(const Input& input);  ///< Nothing if it holds an Output.
 /// The number that `input` is, or nothing if it is an Output. Throws if it is neither.
 std::optional<double> literal_number(std::string_view who, std::string_view name,
                                      const Input& input);

@@ -41,6 +41,8 @@ ebb_add_tests(session session)
 ebb_add_tests(eager eager)
 ebb_add_tests(control control)
 ebb_add_tests(train train)
+target_compile_definitions(train_test PRIVATE
+                           EBB_RECORDED="${CMAKE_CURRENT_SOURCE_DIR}/train/recorded.txt")
 find_package(ZLIB REQUIRED)
 ebb_add_tests(io io ZLIB::ZLIB)
 ebb_add_tests(acceptance acceptance)

@@ -2,6 +2,7 @@
 // Beside `using namespace std`, write ebb::rank, ebb::identity and ebb::stack.
 #pragma once
 
+#include "ebb/batches.h"
 #include "ebb/control_flow.h"
 #include "ebb/custom_op.h"
 #include "ebb/error.h"
@@ -11,12 +12,15 @@
 #include "ebb/graph.h"
 #include "ebb/input.h"
 #include "ebb/io.h"
+#include "ebb/layers.h"
+#include "ebb/lbfgs.h"
 #include "ebb/ops/array.h"
 #include "ebb/ops/linalg.h"
 #include "ebb/ops/math.h"
 #include "ebb/ops/nn.h"
 #include "ebb/ops/random.h"
 #include "ebb/optimizers.h"
+#include "ebb/schedules.h"
 #include "ebb/session.h"
 #include "ebb/tensor.h"
 #include "ebb/variable.h"

@@ -25,10 +25,10 @@ struct GradientAndVariable {
 ///
 /// To write your own, override update():
 ///
-///     class Adagrad : public ebb::Optimizer {
+///     class Signum : public ebb::Optimizer {
 ///       ebb::Operation update(const ebb::Variable& w, const ebb::Output& gradient) override {
-///         const ebb::Output total = slot(w, "total", 0.1).assign_add(square(gradient));
-///         return w.assign_sub(0.01 * gradient / sqrt(total)).op();
+///         const ebb::Variable mean = slot(w, "mean");
+///         return w.assign_sub(0.01 * sign(mean.assign(0.9 * mean + 0.1 * gradient))).op();
 ///       }
 ///     };
 class Optimizer {
@@ -108,11 +108,13 @@ struct AdamOptions {
   double beta1 = 0.9, beta2 = 0.999;  ///< In [0, 1).
   double epsilon = 1e-8;              ///< Added to the root of the bias-corrected second moment.
   double weight_decay = 0;            ///< Decoupled, as in AdamW.
+  bool lazy = false;                  ///< Leaves alone the rows that a sparse gradient lacks.
 };
 
 /// With m and v the running means of the gradient and of its square, step t = 1, 2, ... makes
 /// w -= rate * (m / (1 - beta1^t) / (sqrt(v / (1 - beta2^t)) + epsilon) + weight_decay * w).
-/// One count serves all the variables. A sparse gradient acts exactly as its dense form.
+/// One count serves all the variables. A sparse gradient acts exactly as its dense form, unless
+/// `lazy` is set: a step then changes w, m and v only in the gradient's rows, and costs only those.
 class Adam : public Optimizer {
  public:
   explicit Adam(AdamOptions options = {});
@@ -126,10 +128,63 @@ class Adam : public Optimizer {
   Output descent_, epsilon_, decay_;  // The scalars of the step being built.
 };
 
-/// Scales all the gradients by one factor, so that the root of the sum of all their squares is at
-/// most `limit`: a finite number above 0, or a scalar float Output. Sparse ones stay sparse, and
-/// their repeated rows are summed for the norm. If any element is NaN or infinite, all become NaN.
+struct RmsPropOptions {
+  Input learning_rate = 1e-3;
+  double decay = 0.9;     ///< In [0, 1).
+  double epsilon = 1e-8;  ///< Added to the root.
+  double momentum = 0;    ///< In [0, 1).
+  bool centered = false;  ///< Takes the square of the gradient's running mean off v.
+};
+
+/// v = decay * v + (1 - decay) * gradient^2, from 0. Then velocity = momentum * velocity +
+/// gradient / (sqrt(v) + epsilon), and w -= rate * velocity. A sparse gradient acts exactly as its
+/// dense form.
+class RmsProp : public Optimizer {
+ public:
+  explicit RmsProp(RmsPropOptions options = {});
+
+ protected:
+  void begin_step(const Graph& graph) override;
+  Operation update(const Variable& variable, const Output& gradient) override;
+
+ private:
+  RmsPropOptions options_;
+  Output descent_;
+};
+
+struct AdagradOptions {
+  Input learning_rate = 0.01;
+  double initial_sum = 0;
+  double epsilon = 1e-10;  ///< Added to the root.
+};
+
+/// sum += gradient^2, then w -= rate * gradient / (sqrt(sum) + epsilon). A sparse gradient acts as
+/// its dense form, but costs only the rows that it touches.
+class Adagrad : public Optimizer {
+ public:
+  explicit Adagrad(AdagradOptions options = {});
+
+ protected:
+  void begin_step(const Graph& graph) override;
+  Operation update(const Variable& variable, const Output& gradient) override;
+
+ private:
+  AdagradOptions options_;
+  Output descent_;
+};
+
+// ---- Clipping, between compute_gradients() and apply_gradients() --------------------------------
+// A limit is a finite number above 0, or a scalar float Output. Sparse gradients stay sparse, and
+// their repeated rows are summed first.
+
+/// The root of the sum of the squares of all the gradients, as a float64 scalar.
+Output global_norm(const std::vector<GradientAndVariable>& gradients);
+/// Scales all the gradients by one factor, so that their global_norm() is at most `limit`. If any
+/// element is NaN or infinite, all become NaN.
 std::vector<GradientAndVariable> clip_by_global_norm(std::vector<GradientAndVariable> gradients,
                                                      const Input& limit);
+/// Brings each element into [-limit, limit]. NaN stays NaN.
+std::vector<GradientAndVariable> clip_by_value(std::vector<GradientAndVariable> gradients,
+                                               const Input& limit);
 
 }  // namespace ebb

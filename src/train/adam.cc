@@ -9,6 +9,7 @@
 #include "ebb/optimizers.h"
 #include "train/arguments.h"
 #include "train/decay.h"
+#include "train/summed_rows.h"
 
 namespace ebb {
 namespace {
@@ -40,12 +41,26 @@ void Adam::begin_step(const Graph& graph) {
 
 Operation Adam::update(const Variable& variable, const Output& gradient) {
   const Variable sum = slot(variable, "gradient_sum"), squares = slot(variable, "square_sum");
+  const DType dtype = variable.dtype();
+  const auto direction = [&](const Output& first, const Output& second) {
+    return cast(descent_, dtype) * (first / (sqrt(second) + cast(epsilon_, dtype)));
+  };
+
+  if (const auto slices = options_.lazy ? as_indexed_slices(gradient) : std::nullopt) {
+    const train::SummedRows rows(*slices);
+    const Output old_first = rows.of(sum), old_second = rows.of(squares);
+    const Output first = train::decayed_sum(options_.beta1, old_first, rows.sums());
+    const Output second = train::decayed_square_sum(options_.beta2, old_second, rows.sums());
+    Output change = direction(first, second);
+    if (options_.weight_decay != 0) change = cast(decay_, dtype) * rows.of(variable) + change;
+    return group_ops({rows.add_to(sum, first - old_first),
+                      rows.add_to(squares, second - old_second), rows.add_to(variable, change)});
+  }
+
   const Output first = sum.assign(train::decayed_sum(options_.beta1, sum.read(), gradient));
   const Output second =
       squares.assign(train::decayed_square_sum(options_.beta2, squares.read(), gradient));
-
-  const DType dtype = variable.dtype();
-  Output change = cast(descent_, dtype) * (first / (sqrt(second) + cast(epsilon_, dtype)));
+  Output change = direction(first, second);
   if (options_.weight_decay != 0) change = cast(decay_, dtype) * variable.read() + change;
   return variable.assign_add(change).op();
 }

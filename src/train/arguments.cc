@@ -55,6 +55,12 @@ void expect_fraction(std::string_view who, std::string_view name, double value) 
   }
 }
 
+void expect_at_least(std::string_view who, std::string_view name, int64_t value, int64_t least) {
+  if (value < least) {
+    reject(who, fmt::format("{} must be at least {}, but is {}.", name, least, value));
+  }
+}
+
 void expect_learning_rate(std::string_view who, const Input& rate) {
   if (const std::optional<double> number = literal_number(who, "learning_rate", rate)) {
     expect_non_negative(who, "learning_rate", *number);

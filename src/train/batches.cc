@@ -78,7 +78,7 @@ std::span<const Tensor> Batches::operator[](int64_t step) {
   if (step < 0) fail("Batches: the step must not be negative, but is {}.", step);
   const int64_t epoch = step / per_epoch_, first = step % per_epoch_ * batch_size_;
   const int64_t count = std::min(batch_size_, rows_ - first);
-  if (options_.shuffle && epoch != epoch_ && !data_.empty()) shuffle_for(epoch);
+  if (options_.shuffle && epoch != epoch_) shuffle_for(epoch);
   for (size_t i = 0; i < data_.size(); ++i) {
     if (options_.shuffle) {
       copy_rows(data_[i], std::span(order_).subspan(first, count), batch_[i]);

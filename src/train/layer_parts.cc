@@ -64,7 +64,7 @@ LayerScope::LayerScope(std::string_view kind, const std::string& name, const Var
 std::string LayerScope::who() const { return fmt::format("{} \"{}\"", kind_, name_); }
 
 int64_t LayerScope::size(std::string_view what, int64_t size, int64_t times) const {
-  if (size < 1) reject(who(), fmt::format("{} must be at least 1, but is {}.", what, size));
+  expect_at_least(who(), what, size, 1);
   if (size > std::numeric_limits<int64_t>::max() / times) {
     reject(who(), fmt::format("{} is {}, which is too large.", what, size));
   }

@@ -108,9 +108,9 @@ Output BatchNorm::operator()(const Output& x, const Input& training) const {
   const Output unbiased = variance * (count / maximum(count - 1, 1));
   // The updates hang on the variance, since a backward pass needs that but may not need the result.
   const Output settled = [&] {
-    const Scope after =
-        layer.graph().control_dependencies({move_average(moving_mean, mean, decay, wanted),
-                                            move_average(moving_variance, unbiased, decay, wanted)});
+    const Scope after = layer.graph().control_dependencies(
+        {move_average(moving_mean, mean, decay, wanted),
+         move_average(moving_variance, unbiased, decay, wanted)});
     return identity(variance);
   }();
   // An empty batch has the variance NaN, which must not reach the gradient of the gain.

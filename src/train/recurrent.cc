@@ -13,8 +13,8 @@ Output checked_state(const train::LayerScope& layer, const Output& state, int64_
                      const Output& x) {
   const Output checked = layer.input(state, {"[batch,{}] as its state", units, 2, 2});
   if (!Shape{checked.shape()[0]}.compatible_with({x.shape()[0]})) {
-    train::reject(layer.who(), fmt::format("the state {} and the input {} differ in batch size.",
-                                           state, x));
+    train::reject(layer.who(),
+                  fmt::format("the state {} and the input {} differ in batch size.", state, x));
   }
   return checked;
 }

@@ -1,4 +1,4 @@
-// clip_by_global_norm().
+// Clipping gradients.
 #include "autodiff/expect.h"
 
 namespace ebb::test {
@@ -44,6 +44,15 @@ TEST(ClipByGlobalNorm, SumsRepeatedRowsAndStaysSparse) {
   expect_result(clipped, {0, 2 / norm, 1 / norm}, {{ids, Tensor({3}, {1, 2, 1})}, {limit, 1}});
   expect_result(clipped, {1, 0, 0}, {{ids, Tensor({2}, {0, 0})}, {limit, 1}});
   expect_result(clipped, {0, 0, 0}, {{ids, Tensor::zeros(DType::kInt32, {0})}, {limit, 1}});
+}
+
+TEST(ClipByValue, BoundsInfinityAndKeepsNan) {
+  const Graph g;
+  const Variable v = variable(g, "v", {-HUGE_VAL, 0.5, 3.0, std::nan("")});
+  const Output clipped = clip_by_value({{v, v}}, 2)[0].gradient;
+  expect_result(where(is_nan(clipped), 99, clipped), {-2, 0.5, 2, 99});
+  const std::vector<GradientAndVariable> all{{v, v}};
+  expect_refused(g, {{"clip_by_value: the limit", [&] { clip_by_value(all, -1); }}});
 }
 
 TEST(ClipByGlobalNorm, RefusesBadArguments) {

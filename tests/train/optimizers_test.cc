@@ -85,6 +85,16 @@ TEST(Adam, FirstStepIsTheRateEvenForABetaThatFloat32RoundsToOne) {
   expect_numbers(session.run(w), {-1}, 1e-6);
 }
 
+TEST(RmsProp, CenteredStaysFiniteUnderASteadyGradient) {
+  const Graph g;
+  const Variable w = variable(g, "w", zeros(g, {100}));
+  const Operation train = RmsProp({.centered = true}).minimize(w * range(g, 0.0F, 10.0F, 0.1F));
+  Session session(g);
+  session.initialize();
+  for (int step = 0; step < 500; ++step) session.run(train);
+  EXPECT_TRUE(session.run(reduce_all(is_finite(w))).item<bool>());
+}
+
 TEST(Sgd, ScattersASparseGradient) {
   const Graph g;
   const Variable table = variable(g, "table", zeros(g, {5, 2}));
@@ -105,7 +115,7 @@ TEST(Optimizer, TakesAFedRateOfEitherDtype) {
   }
 }
 
-class Adagrad : public Optimizer {
+class OwnAdagrad : public Optimizer {
   Operation update(const Variable& w, const Output& gradient) override {
     return w.assign_sub(gradient / sqrt(slot(w, "total", 5).assign_add(square(gradient)))).op();
   }
@@ -115,9 +125,9 @@ TEST(Optimizer, AUsersOwnSeesRepeatedRowsSummed) {
   const Graph g;
   const Variable v = variable(g, "v", {0.0F, 0.0F, 0.0F});
   for (const Output& table : {Output(v), v * 1}) {  // A sparse gradient, then a dense one.
-    const auto slopes = Adagrad().compute_gradients(reduce_sum(gather(table, {1, 1, 2})));
+    const auto slopes = OwnAdagrad().compute_gradients(reduce_sum(gather(table, {1, 1, 2})));
     const Output unit = clip_by_global_norm(slopes, 1)[0].gradient;
-    const Operation train = Adagrad().apply_gradients(slopes);
+    const Operation train = OwnAdagrad().apply_gradients(slopes);
     for (const Backend backend : {Backend::kCpu, Backend::kReference}) {
       Session session(g, {.backend = backend});
       session.initialize();
@@ -232,6 +242,9 @@ TEST(Optimizer, RefusesBadArguments) {
              {"beta2", [] { Adam({.beta2 = 1}); }},
              {"epsilon", [] { Adam({.epsilon = -1}); }},
              {"weight_decay", [] { Adam({.weight_decay = -1}); }},
+             {"RmsProp: decay", [] { RmsProp({.decay = 1}); }},
+             {"RmsProp: momentum", [] { RmsProp({.momentum = -1}); }},
+             {"Adagrad: initial_sum", [] { Adagrad({.initial_sum = -1}); }},
              {"must be a scalar",
               [&] {
                 Adam({.learning_rate = w}).apply_gradients({{w, w}});
@@ -270,11 +283,12 @@ TEST(OptimizerState, NeverDecaysIntoSubnormalNumbers) {
   const Output slope = placeholder(g, kF32, {}), loss = w * slope + untouched * 0;
   const Operation adam = Adam({.beta1 = 0.5, .beta2 = 0.5}).minimize(loss);
   const Operation sgd = Sgd({.momentum = 0.5}).minimize(loss);
+  const Operation rms = RmsProp({.decay = 0.5, .momentum = 0.5, .centered = true}).minimize(loss);
   Session session(g);
   session.initialize();
   const std::vector<Variable> state = global_variables(g);
   for (int step = 0; step < 200; ++step) {  // 0.5^200 is far below the least float32.
-    session.run({adam, sgd}, {{slope, step == 0 ? 1.0F : 0.0F}});
+    session.run({adam, sgd, rms}, {{slope, step == 0 ? 1.0F : 0.0F}});
     for (const Variable& v : state) {
       if (v.dtype() != kF32) continue;
       ASSERT_NE(std::fpclassify(session.run(v).item<float>()), FP_SUBNORMAL) << v << " " << step;

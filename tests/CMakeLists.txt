@@ -40,6 +40,7 @@ ebb_add_tests(cpu backends/cpu ebb_backend_harness)
 ebb_add_tests(session session)
 ebb_add_tests(eager eager)
 ebb_add_tests(control control)
+ebb_add_tests(allocation allocation)
 ebb_add_tests(train train)
 target_compile_definitions(train_test PRIVATE
                            EBB_RECORDED="${CMAKE_CURRENT_SOURCE_DIR}/train/recorded.txt")

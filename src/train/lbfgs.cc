@@ -94,11 +94,11 @@ Output end_to_end(const Outputs& values) {
 
 Tensor borrowed(const Doubles& x) { return Tensor::borrow({std::ssize(x)}, x.data()); }
 
-// With no curvature to go by, the first trial moves the weights by at most 1 in all.
-double cautious_step(const Doubles& gradient) {
+// With no curvature to go by, the first trial moves the weights by 1 in all, whatever the scale.
+double blind_step(const Doubles& gradient) {
   double total = 0;
   for (const double element : gradient) total += std::abs(element);
-  return std::min(1.0, 1 / total);
+  return 1 / total;
 }
 
 }  // namespace
@@ -183,7 +183,7 @@ LbfgsProgress Lbfgs::minimize(Session& session, const Feeds& feeds) const {
     };
     here.step = 0;
     here.slope = inner(here.gradient, direction);
-    const double first_step = curvature.empty() ? cautious_step(here.gradient) : 1;
+    const double first_step = curvature.empty() ? blind_step(here.gradient) : 1;
     train::LinePoint next = here.slope < 0 ? train::search_line(along, here, first_step) : here;
     if (next.step == 0) {
       // Before giving up, it tries straight downhill.

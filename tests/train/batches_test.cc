@@ -65,6 +65,12 @@ TEST(Batches, DependOnlyOnTheSeedAndTheStep) {
   EXPECT_EQ(epoch_of(resumed, 0), first);
 }
 
+// Stored runs rely on this order. It was worked out in Python, from SplitMix64.
+TEST(Batches, ShuffleAlikeInEveryVersion) {
+  Batches batches({numbered(8)}, 8, {.seed = 1});
+  EXPECT_EQ(epoch_of(batches, 3), (Ints{1, 2, 6, 7, 0, 3, 4, 5}));
+}
+
 TEST(Batches, MakeEveryOrderEquallyLikely) {
   Batches batches({numbered(4)}, 4);
   std::map<Ints, int> counts;

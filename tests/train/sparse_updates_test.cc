@@ -26,6 +26,30 @@ TEST(Adagrad, LeavesAWeightWithoutAGradientEvenWithNoEpsilon) {
   expect_numbers(v.value(), {1, 0.5});
 }
 
+TEST(SparseUpdates, PassOverNoWholeTable) {
+  const Graph g;
+  const Variable table = variable(g, "table", zeros(g, {70'001}));
+  const Output ids = placeholder(g, DType::kInt32, {3});
+  const auto slopes = Sgd().compute_gradients(square(gather(table, ids) - 1));
+  const auto clipped = clip_by_value(clip_by_global_norm(slopes, 1), 1);
+  const std::pair<Operation, const char*> cases[] = {
+      {Adagrad().apply_gradients(clipped), "2 of 2 assignments are written in place"},
+      {Adam({.lazy = true}).apply_gradients(clipped), "4 of 4 assignments are written in place"}};
+  Session session(g);
+  session.initialize();
+  for (const auto& [train, in_place] : cases) {
+    Callable step = session.prepare({ids}, {train});
+    step(Tensor({3}, {5, 9, 5}));
+    const std::string plan = step.explain();
+    EXPECT_NE(plan.find(in_place), std::string::npos) << plan;
+    std::istringstream lines(plan);
+    for (std::string line; std::getline(lines, line);) {
+      EXPECT_EQ(line.find("70001") != line.npos, line.find("scatter float32[70001]") != line.npos)
+          << line;
+    }
+  }
+}
+
 TEST(LazyAdam, IsAdamWhileEveryRowIsUsed) {
   const auto trained = [](bool lazy, bool dense) {
     const Graph g;

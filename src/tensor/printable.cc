@@ -1,0 +1,42 @@
+#include "tensor/printable.h"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+namespace ebb {
+namespace {
+
+// The bytes of the first character, or 0 if it cannot be shown.
+size_t printable_length(std::string_view text) {
+  const auto first = static_cast<unsigned char>(text[0]);
+  const size_t length = std::countl_one(first);
+  if (length == 0) return first >= ' ' && first != 0x7F ? 1 : 0;
+  if (length == 1 || length > 4 || length > text.size()) return 0;
+  char32_t code = first & (0x7F >> length);
+  for (const char next : text.substr(1, length - 1)) {
+    if ((next & 0xC0) != 0x80) return 0;
+    code = code << 6 | (next & 0x3F);
+  }
+  const char32_t least = length == 2 ? 0xA0 : length == 3 ? 0x800 : 0x10000;
+  const bool reserved = (code >= 0xD800 && code < 0xE000) || code == 0xFFFE || code == 0xFFFF;
+  return code >= least && code <= 0x10FFFF && !reserved ? length : 0;
+}
+
+}  // namespace
+
+std::string printable(std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    const size_t length = printable_length(text);
+    if (length > 0) {
+      result += text.substr(0, length);
+    } else {
+      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+    }
+    text.remove_prefix(length > 0 ? length : 1);
+  }
+  return result;
+}
+
+}  // namespace ebb

@@ -20,6 +20,7 @@
 #include "ebb/ops/nn.h"
 #include "ebb/ops/random.h"
 #include "ebb/optimizers.h"
+#include "ebb/profile.h"
 #include "ebb/schedules.h"
 #include "ebb/session.h"
 #include "ebb/tensor.h"

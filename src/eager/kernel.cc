@@ -5,6 +5,7 @@
 
 #include "graph/checks.h"
 #include "plan/planner.h"
+#include "profile/spans.h"
 #include "tensor/access.h"
 #include "tensor/fail.h"
 
@@ -146,6 +147,7 @@ void Kernel::launch(Compiled& compiled, const Operands& operands, Results* resul
           compiled.sender ? TensorAccess::promise(result, dtype, type.shape, compiled.sender)
                           : TensorAccess::renew(result, dtype, type.shape, sizes_[i]);
     }
+    const profiling::Span span(operands.node());
     compiled.executable->run(buffers);
   } catch (const ir::Failure& failure) {
     refuse(operands.node(), Error::Code::kInvalidArgument, failure.message);

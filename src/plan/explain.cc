@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <set>
 
+#include "plan/observer.h"
 #include "plan/planner.h"
 #include "tensor/access.h"
 #include "tensor/elements.h"
@@ -65,7 +66,27 @@ std::string heading_of(const ir::Program& program, const Group& group) {
                            : fmt::format("fused [{}]", group.size);
 }
 
+// Roughly its time within a fused kernel, in additions.
+double cost_of(const ir::Program& program, const ir::Node& node) {
+  const auto flops = static_cast<double>(flops_of(program, node));
+  if (node.is<ir::MatMul>()) return flops / 8;
+  const auto* map = node.as<ir::Map>();
+  const bool slow =
+      map != nullptr && (map->opcode >= ir::Opcode::kSqrt || map->opcode == ir::Opcode::kPow);
+  return std::max(flops, static_cast<double>(node.size())) * (slow ? 8 : 1);
+}
+
 }  // namespace
+
+KernelSummary summarize(const Schedule& schedule, int64_t kernel) {
+  const ir::Program& program = schedule.program;
+  const Group& group = schedule.kernels[kernel];
+  KernelSummary summary{heading_of(program, group)};
+  for (const ir::Id id : group.nodes) {
+    summary.costs.emplace_back(program[id].origin, 1 + cost_of(program, program[id]));
+  }
+  return summary;
+}
 
 std::string explain(const Schedule& schedule, const std::function<std::string(int32_t)>& name) {
   const ir::Program& program = schedule.program;

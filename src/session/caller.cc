@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "plan/cancellation.h"
+#include "profile/spans.h"
 #include "session/staged/runner.h"
 #include "tensor/access.h"
 #include "tensor/elements.h"
@@ -104,6 +105,7 @@ bool Caller::reads_results(std::span<const Tensor> feeds) {
 
 void Caller::run_checked(std::span<const Tensor> feeds) {
   const Request& request = *stage_->request;
+  const profiling::Span span(profiling::Span::kRun);
   const Cancellation cancellation(session_->cancels());
   try {
     if (!plan_ || !plan_->accepts(*stage_, feeds)) {

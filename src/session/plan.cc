@@ -5,6 +5,7 @@
 #include "backends/reference/reference.h"
 #include "ir/random.h"
 #include "plan/rewrite.h"
+#include "profile/spans.h"
 #include "session/relay.h"
 #include "tensor/access.h"
 #include "tensor/fail.h"
@@ -53,6 +54,7 @@ std::unique_ptr<plan::Executable> compile(ir::Program program,
 Plan::Plan(std::shared_ptr<const Stage> stage, std::span<const Tensor> feeds,
            const SessionOptions& options, Devices& devices, CellStore& cells)
     : stage_(std::move(stage)) {
+  const profiling::Span span(profiling::Span::kPlanning);
   LoweredStage lowered = lower(*stage_, feeds, options);
   pins_ = std::move(lowered.pins);
   results_ = std::move(lowered.results);
@@ -195,6 +197,7 @@ void Plan::run_numeric(std::span<const Tensor> feeds, std::vector<Tensor>& resul
                         : TensorAccess::recycle(results[i], dtype, type->shape);
   }
 
+  const profiling::Kernels kernels(*stage_->request);
   executable_->run(buffers.data());
 
   if (!first) return;

@@ -6,6 +6,7 @@
 
 #include "backends/cpu/sliced_sum.h"
 #include "plan/cancellation.h"
+#include "plan/observer.h"
 #include "tensor/fail.h"
 #include "tensor/memory.h"
 
@@ -69,10 +70,7 @@ class BatchRunner final : public plan::Executable {
     table[plan::kArena] = arena + room_at_;
 
     before_->run(table);
-    const Cancellation* run = Cancellation::current();
-    run_tasks(pool_, by_slices_, slices_, [&](int64_t slice, int worker) {
-      run_slice(slice, table + plan::kFirstInput, arena + room_at_ + worker * worker_bytes_, run);
-    });
+    run_slices(table + plan::kFirstInput, arena + room_at_);
     Cancellation::check();
     after_->run(table);
   }
@@ -101,6 +99,15 @@ class BatchRunner final : public plan::Executable {
         compile(std::move(body.program), by_slices_ ? alone_ : pool_), std::move(body.bindings)});
     const int64_t bytes = table_bytes(added.bindings.size()) + added.executable->arena_bytes();
     worker_bytes_ = std::max(worker_bytes_, round_up(bytes, kAlignment));
+  }
+
+  void run_slices(std::byte* const* sources, std::byte* room) const {
+    const Cancellation* run = Cancellation::current();
+    plan::Crew crew(pool_.threads());
+    run_tasks(pool_, by_slices_, slices_, [&](int64_t slice, int worker) {
+      const plan::Crew::Shift shift(crew, worker);
+      run_slice(slice, sources, room + worker * worker_bytes_, run);
+    });
   }
 
   void run_slice(int64_t slice, std::byte* const* sources, std::byte* room,

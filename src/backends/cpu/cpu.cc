@@ -8,6 +8,7 @@
 #include "backends/cpu/machine.h"
 #include "backends/cpu/tile_compiler.h"
 #include "plan/cancellation.h"
+#include "plan/observer.h"
 #include "tensor/fail.h"
 #include "tensor/memory.h"
 
@@ -73,7 +74,7 @@ int64_t kernels_before_writing(const plan::Schedule& schedule) {
 }
 
 // The arena holds the values, then the kernels' shared scratch, then each worker's.
-class CpuExecutable final : public plan::Executable {
+class CpuExecutable final : public plan::Executable, plan::Timed {
  public:
   CpuExecutable(plan::Schedule schedule, Isa isa, ThreadPool& pool)
       : schedule_(std::move(schedule)),
@@ -111,14 +112,11 @@ class CpuExecutable final : public plan::Executable {
   void run(std::byte* const* buffers) const override {
     std::byte* shared = buffers[plan::kArena] + schedule_.arena_bytes;
     const Frame frame{buffers, pool_, shared, shared + scratch_.shared, scratch_.per_worker};
-    auto kernel = kernels_.begin();
-    if (const Cancellation* run = cancellable_ > 0 ? Cancellation::current() : nullptr) {
-      for (; kernel != kernels_.begin() + cancellable_; ++kernel) {
-        (*kernel)->run(frame);
-        if (run->requested()) Cancellation::throw_cancelled();
-      }
+    if (plan::Observer::current() != nullptr) [[unlikely]] {
+      run_timed(frame);
+    } else {
+      for_each_kernel([&](auto kernel) { (*kernel)->run(frame); });
     }
-    for (; kernel != kernels_.end(); ++kernel) (*kernel)->run(frame);
     for (const ir::Assignment& commit : schedule_.commits) {
       std::memcpy(buffers[plan::kFirstInput + commit.input],
                   frame.at(address_of(schedule_, commit.value)),
@@ -135,6 +133,30 @@ class CpuExecutable final : public plan::Executable {
   }
 
  private:
+  template <class Run>
+  void for_each_kernel(const Run& run_one) const {
+    auto kernel = kernels_.begin();
+    if (const Cancellation* run = cancellable_ > 0 ? Cancellation::current() : nullptr) {
+      for (; kernel != kernels_.begin() + cancellable_; ++kernel) {
+        run_one(kernel);
+        if (run->requested()) Cancellation::throw_cancelled();
+      }
+    }
+    for (; kernel != kernels_.end(); ++kernel) run_one(kernel);
+  }
+
+  [[gnu::noinline]] void run_timed(const Frame& frame) const {
+    for_each_kernel([&](auto kernel) {
+      const plan::Clock::time_point start = plan::Clock::now();
+      (*kernel)->run(frame);
+      plan::Observer::current()->add(*this, kernel - kernels_.begin(), start);
+    });
+  }
+
+  plan::KernelSummary summary(int64_t kernel) const override {
+    return plan::summarize(schedule_, kernel);
+  }
+
   const plan::Schedule schedule_;  // The kernels point into its constants.
   Isa isa_;
   ThreadPool& pool_;

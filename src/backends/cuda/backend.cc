@@ -9,6 +9,7 @@
 #include "backends/cuda/runtime/queue.h"
 #include "backends/cuda/runtime/vendor.h"
 #include "ir/failures.h"
+#include "plan/observer.h"
 #include "tensor/access.h"
 #include "tensor/fail.h"
 
@@ -40,7 +41,7 @@ struct Resources {
   std::shared_ptr<Queue> queue;
 };
 
-class CudaExecutable final : public plan::Executable, Queue::Job {
+class CudaExecutable final : public plan::Executable, Queue::Job, plan::Timed {
  public:
   CudaExecutable(plan::Schedule schedule, int feeds, std::unique_ptr<plan::Executable> feed_checks,
                  Resources& shared)
@@ -75,7 +76,14 @@ class CudaExecutable final : public plan::Executable, Queue::Job {
 
   void run(std::byte* const* buffers) const override {
     if (feed_checks_) feed_checks_->run(buffers);
+    plan::Observer* observer = plan::Observer::current();
+    if (observer != nullptr) shared_.queue->drain();  // Earlier runs are not this one's time.
+    const auto start = observer != nullptr ? plan::Clock::now() : plan::Clock::time_point();
     const Verdict verdict = shared_.queue->start(*this, buffers, can_fail_, shared_.pool);
+    if (observer != nullptr) {
+      shared_.queue->drain();
+      observer->add(*this, 0, start);
+    }
     if (verdict.failed != 0) report(verdict);
   }
 
@@ -103,6 +111,7 @@ class CudaExecutable final : public plan::Executable, Queue::Job {
 
  private:
   const Footprint& footprint() const override { return footprint_; }
+  plan::KernelSummary summary(int64_t /*kernel*/) const override { return {"GPU"}; }
 
   ReadyGraph make_graph(std::vector<uint64_t> spaces, std::byte* const* buffers) const override {
     spaces[kConstants] = address_of(constants_.get());

@@ -4,6 +4,7 @@
 
 #include "backends/reference/reference.h"
 #include "plan/cancellation.h"
+#include "plan/observer.h"
 #include "tensor/access.h"
 #include "tensor/fail.h"
 
@@ -30,7 +31,7 @@ void copy_out(const Tensor& value, std::byte* buffer) {
   std::copy(bytes.begin(), bytes.end(), buffer);
 }
 
-class Interpreter final : public plan::Executable {
+class Interpreter final : public plan::Executable, plan::Timed {
  public:
   explicit Interpreter(ir::Program program)
       : program_(std::move(program)), last_use_(last_uses(program_)) {}
@@ -77,6 +78,11 @@ class Interpreter final : public plan::Executable {
   }
 
  private:
+  plan::KernelSummary summary(int64_t kernel) const override {
+    const ir::Node& node = program_.nodes[kernel];
+    return {node.name() + ' ' + type_name(node.dtype, node.dims), {{node.origin, 1}}};
+  }
+
   // Only the values that the caller reads are left.
   std::vector<Tensor> evaluate_all(std::byte* const* inputs) const {
     std::vector<Tensor> values(program_.nodes.size()), operands;
@@ -88,7 +94,10 @@ class Interpreter final : public plan::Executable {
         continue;
       }
       for (const ir::Id operand : node.operands) operands.push_back(values[operand]);
+      plan::Observer* observer = node.is<ir::Constant>() ? nullptr : plan::Observer::current();
+      const auto start = observer != nullptr ? plan::Clock::now() : plan::Clock::time_point();
       values[id] = evaluate(node, operands);
+      if (observer != nullptr) observer->add(*this, id, start);
       operands.clear();
       for (const ir::Id operand : node.operands) {
         if (last_use_[operand] == id) values[operand] = Tensor();

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "plan/cancellation.h"
+#include "profile/spans.h"
 #include "session/calls.h"
 #include "session/custom_call.h"
 
@@ -57,6 +58,7 @@ HostTask::HostTask(Workspace& workspace, const Request& request, int32_t positio
 }
 
 int32_t HostTask::run(Frame& frame) {
+  const profiling::Span span(node_);
   Cancellation::check();
   for (const Link& link : inputs_) {
     registers_[link.place] = link.last_use ? std::move(frame[link.slot]) : Datum(frame[link.slot]);

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "plan/cancellation.h"
+#include "profile/spans.h"
 #include "session/staged/routine.h"
 #include "tensor/access.h"
 
@@ -199,6 +200,7 @@ class StageTask final : public Task {
   }
 
   void run_on_table(Frame& frame) {
+    const profiling::Kernels kernels(*stage_->request);
     Heap& heap = *workspace_.heap;
     table_[plan::kArena] = workspace_.arena(plan_->arena_bytes());
     if (!has_hoisted_ && plan_->hoisted() != nullptr) compute_hoisted();

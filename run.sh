@@ -18,6 +18,8 @@ root=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 build=$root/build
 build_packages=(g++ cmake ninja-build libcli11-dev libeigen3-dev libfmt-dev libhwy-dev zlib1g-dev)
 test_packages=(libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev nlohmann-json3-dev)
+# For ebb::summary, finetune_gpt2 and the test of to_dot(). A build without them leaves those out.
+optional_packages=(graphviz libpcre2-dev libprotobuf-dev protobuf-compiler)
 data_package=dataset-fashion-mnist
 
 say() { echo "run.sh: $*" >&2; }
@@ -87,8 +89,8 @@ case $action in
     exec "$build/examples/fashion_mnist" "$@"
     ;;
   test)
-    install_missing "${build_packages[@]}" "${test_packages[@]}"
-    compile ON all
+    install_missing "${build_packages[@]}" "${test_packages[@]}" "${optional_packages[@]}"
+    EBB_CMAKE_FLAGS="-DEBB_WITH_PROTOBUF=ON ${EBB_CMAKE_FLAGS:-}" compile ON all
     export CTEST_PARALLEL_LEVEL=${CTEST_PARALLEL_LEVEL:-$(job_count)}
     exec ctest --test-dir "$build" --output-on-failure --no-tests=error "$@"
     ;;
@@ -98,7 +100,8 @@ case $action in
     exec "$root/tests/backends/cuda/check_gpu.sh" "$build" "$@"
     ;;
   deps)
-    install_missing "${build_packages[@]}" "${test_packages[@]}" "$data_package" "$@"
+    install_missing "${build_packages[@]}" "${test_packages[@]}" "${optional_packages[@]}" \
+      "$data_package" "$@"
     ;;
   -h | --help | help)
     usage

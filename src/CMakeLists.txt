@@ -5,6 +5,7 @@ find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cc backends/reference/*.cc session/staged/*.cc)
+list(FILTER sources EXCLUDE REGEX "/protobuf/[^/]*$")
 file(GLOB cpu_sources CONFIGURE_DEPENDS backends/cpu/*.cc)
 file(GLOB simd_sources CONFIGURE_DEPENDS backends/cpu/simd/*.cc)
 add_library(ebb ${sources})
@@ -49,4 +50,8 @@ if(EBB_INSTALL)
   install(EXPORT ebb-targets NAMESPACE ebb:: DESTINATION ${package_dir})
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/ebb-config.cmake
                 ${CMAKE_CURRENT_BINARY_DIR}/ebb-config-version.cmake DESTINATION ${package_dir})
+endif()
+
+if(EBB_WITH_PROTOBUF)
+  add_subdirectory(protobuf)
 endif()

@@ -8,6 +8,9 @@ set_tests_properties(docs.ops_page_is_current PROPERTIES LABELS docs)
 
 # The manual's code is compiled and linked, and its whole programs are run.
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+if(NOT EBB_WITH_PROTOBUF)
+  list(FILTER pages EXCLUDE REGEX "/seeing.md$")
+endif()
 add_custom_command(OUTPUT manual_code.cc DEPENDS gather_code.cmake ${pages} VERBATIM
                    COMMAND ${CMAKE_COMMAND} "-DPAGES=${pages}" -DOUTPUT=manual_code.cc
                            -P ${CMAKE_CURRENT_SOURCE_DIR}/gather_code.cmake)

@@ -1,7 +1,8 @@
 set(consumer ${CMAKE_CURRENT_SOURCE_DIR}/consumer)
 set(scratch ${CMAKE_CURRENT_BINARY_DIR}/scratch)
 set(configure_consumer ${CMAKE_COMMAND} -S ${consumer} -G ${CMAKE_GENERATOR}
-    -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS})
+    -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}
+    -DWITH_SUMMARY=${EBB_WITH_PROTOBUF})
 
 # Each step needs the one before it, and running any of them runs those first.
 function(add_package_step name after)
@@ -25,4 +26,10 @@ if(EBB_INSTALL)
                    ${configure_consumer} -B ${scratch}/found -DCMAKE_PREFIX_PATH=${scratch}/prefix)
   add_package_step(build find ${CMAKE_COMMAND} --build ${scratch}/found)
   add_package_step(run build ${scratch}/found/consumer)
+  if(EBB_WITH_PROTOBUF)
+    add_package_step(run_summary build ${scratch}/found/logger ${scratch}/events)
+    add_package_step(find_without_protobuf install
+                     ${configure_consumer} -B ${scratch}/core -DCMAKE_PREFIX_PATH=${scratch}/prefix
+                     -DWITH_SUMMARY=OFF -DCMAKE_DISABLE_FIND_PACKAGE_Protobuf=ON)
+  endif()
 endif()

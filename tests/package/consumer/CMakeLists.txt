@@ -6,12 +6,23 @@ if(EBB_SOURCE)
   include(FetchContent)
   FetchContent_Declare(ebb SOURCE_DIR ${EBB_SOURCE})
   FetchContent_MakeAvailable(ebb)
+elseif(WITH_SUMMARY)
+  find_package(ebb 0.1 REQUIRED COMPONENTS summary)
 else()
   find_package(ebb 0.1 REQUIRED)
 endif()
 
 add_executable(consumer main.cc)
 target_link_libraries(consumer PRIVATE ebb::ebb)
+
+if(WITH_SUMMARY)
+  add_executable(logger logger.cc)
+  target_link_libraries(logger PRIVATE ebb::summary)
+endif()
+get_target_property(core_links ebb::ebb INTERFACE_LINK_LIBRARIES)
+if(core_links MATCHES "protobuf")
+  message(FATAL_ERROR "The core library links Protocol Buffers: ${core_links}")
+endif()
 
 # Only position-independent code links into a module.
 add_library(plugin MODULE main.cc)

@@ -234,6 +234,7 @@ Operation global_variables_initializer(const Graph& graph) {
     }
   } else {
     for (const detail::VariableRecord& record : Access::state(graph).variables) {
+      if (record.initializer == nullptr) continue;  // A file may give a variable none.
       initializers.push_back(Access::operation(*record.initializer));
     }
   }

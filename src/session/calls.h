@@ -42,9 +42,13 @@ class Subrequests {
   explicit Subrequests(Devices& devices) : devices_(devices) {}
   std::shared_ptr<const Request> find(RequestKey key);
 
+  /// What any of them needs and Ebb cannot run, for the outermost request to report at once.
+  std::vector<const Node*>& opaque() { return opaque_; }
+
  private:
   Devices& devices_;
   std::unordered_multimap<uint64_t, std::shared_ptr<const Request>> made_;
+  std::vector<const Node*> opaque_;
 };
 
 /// `wanted` is by output of `node`, which is a step of `caller`.

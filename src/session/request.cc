@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "graph/function.h"
+#include "graph/opaque.h"
 #include "ir/random.h"
 #include "session/calls.h"
 #include "session/phases.h"
@@ -227,6 +228,7 @@ void Request::collect_steps(Subrequests& subrequests) {
     }
     if (!step.runs) continue;
     has_host_steps_ |= step.on_host();
+    if (is_opaque(node)) subrequests.opaque().push_back(&node);
     if (node.role() == Role::kControl) {
       calls_[&node] =
           std::make_unique<const Call>(plan_call(node, wanted_of(node), *this, subrequests));
@@ -234,6 +236,7 @@ void Request::collect_steps(Subrequests& subrequests) {
     for (int i = 0; i < std::ssize(node.inputs); ++i) want(node.inputs[i], need(node, i));
     pending.add_controls(node, key_.function);
   }
+  if (key_.function == nullptr && !subrequests.opaque().empty()) fail_opaque(subrequests.opaque());
   if (!unfed.empty()) {
     fail("This run needs a value for the placeholder {}. Add it to the feeds.", unfed.substr(2));
   }

@@ -85,7 +85,7 @@ std::vector<Fetch> SessionState::missing_initializers() {
   const std::scoped_lock lock(graph.mutex);
   std::vector<Fetch> initializers;
   for (const VariableRecord& record : graph.variables) {
-    if (cells_.is_initialized(*record.variable)) continue;
+    if (record.initializer == nullptr || cells_.is_initialized(*record.variable)) continue;
     initializers.emplace_back(Access::operation(*record.initializer));
   }
   return initializers;

@@ -85,11 +85,15 @@ class BackwardPass {
         if (gradient) hand_out(builder, parameter, *gradient, results);
       } else if (carried_[number]) {
         parameter.exit = Exit::kState;
-        results.push_back(gradient ? *gradient : autodiff::zeros_for(arriving[number]));
+        results.push_back(
+            gradient ? *gradient
+                     : autodiff::zeros_for(resizes() ? parameter.formal : arriving[number]));
       }
     }
     return builder.close(results);
   }
+
+  bool resizes() const { return Access::node(op_).find_attr(kResizesAttr) != nullptr; }
 
   /// For a loop's backward function: where its state starts.
   Outputs initial_state() const {
@@ -98,7 +102,9 @@ class BackwardPass {
       if (parameter.exit != Exit::kState) continue;
       const int result = parameter.input - layout_.state;
       const bool arrives = result < layout_.results && dys_[result];
-      initial.push_back(arrives ? *dys_[result] : autodiff::zeros_for(op_.input(parameter.input)));
+      const Output last =
+          result < layout_.results && resizes() ? op_.output(result) : op_.input(parameter.input);
+      initial.push_back(arrives ? *dys_[result] : autodiff::zeros_for(last));
     }
     return initial;
   }
@@ -256,7 +262,8 @@ Gradients loop_gradient(const Operation& op, const Gradients& dys,
   const Closure body = pass.build(name_to_come(graph, "For"));
   Outputs leading = pass.initial_state();
   leading.insert(leading.begin(), counted ? op.input(0) : op.output(layout.count));
-  const Attrs attrs{{"reverse", !counted || !op.attr<bool>("reverse")}};
+  Attrs attrs{{"reverse", !counted || !op.attr<bool>("reverse")}};
+  if (pass.resizes()) attrs[kResizesAttr] = true;
   pass.collect(add_control(graph, Construct::kFor, leading, {body}, attrs, "For"), dxs);
   return dxs;
 }

@@ -46,6 +46,10 @@ struct Layout {
   int count = -1, outputs = 0;
 };
 
+/// A loop that has this attribute lets the sizes of its state change, where the graph does not know
+/// them. Loops from a GraphDef do.
+inline constexpr const char* kResizesAttr = "_resizes";
+
 /// The names of the attributes that hold its functions.
 std::vector<std::string> function_attrs(Construct construct);
 const OpDef& op_def(Construct construct);

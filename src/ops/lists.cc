@@ -115,6 +115,62 @@ constexpr OpDef kListStack{
     .gradient = stacking_gradient,
 };
 
+// ---- What lists from a GraphDef need besides ----------------------------------------------------
+
+constexpr OpDef kListLength{
+    .type = "TensorListLength",
+    .role = Role::kList,
+    .infer =
+        [](const Signature& op) {
+          list_input(op, 0);
+          return Type{DType::kInt32, {}};
+        },
+    .gradient = no_gradient,
+    .shape_input = 0,
+};
+
+// (list, size) -> the list without the elements from that one on. Its length is then `size`, or
+// with `open`, as a gradient's, any.
+constexpr OpDef kListResize{
+    .type = "TensorListResize",
+    .inputs = 2,
+    .role = Role::kList,
+    .attrs =
+        [] {
+          return AttrDefs{AttrDef{"open", false}};
+        },
+    .infer =
+        [](const Signature& op) {
+          const InputType& list = list_input(op, 0);
+          expect_index_input(op, 1);
+          return Type{list.dtype, with_first_size(-1, shape_of_element(list.shape)), {}, true};
+        },
+    .gradient = [](const Operation& op, const Output& dy) -> Gradients {
+      return {op.graph().add(op.type(), {dy, op.input(1)}, {{"open", true}}).output(0)};
+    },
+};
+
+// The same list, under another type. Whatever reads an element checks it.
+constexpr OpDef kListCast{
+    .type = "ListCast",
+    .role = Role::kList,
+    .attrs =
+        [] {
+          return AttrDefs{required<DType>("element_dtype"), {"element_shape", Shape::unknown()}};
+        },
+    .infer =
+        [](const Signature& op) {
+          list_input(op, 0);
+          const Shape shape = with_first_size(-1, op.attr<Shape>("element_shape"));
+          return Type{op.attr<DType>("element_dtype"), shape, {}, true};
+        },
+    .gradient = [](const Operation& op, const Output& dy) -> Gradients {
+      const DType from = Access::edge(op.input(0)).type().dtype;
+      if (!is_floating(from)) return {};
+      return {op.graph().add(op.type(), {dy}, {{"element_dtype", from}}).output(0)};
+    },
+};
+
 // ---- What loops and gradients add ---------------------------------------------------------------
 
 constexpr OpDef kListZeros{
@@ -264,9 +320,9 @@ constexpr OpDef kListCut{
 namespace ops {
 
 OpDefs lists() {
-  return {&kListReserve, &kListSetItem, &kListGetItem, &kListStack,  &kListZeros,
-          &kListAdd,     &kListFill,    &kListPick,    &kListOfList, &kListErase,
-          &kListSplit,   &kListJoin,    &kListConcat,  &kListCut};
+  return {&kListReserve, &kListSetItem, &kListGetItem, &kListStack,  &kListZeros, &kListAdd,
+          &kListFill,    &kListPick,    &kListOfList,  &kListErase,  &kListSplit, &kListJoin,
+          &kListConcat,  &kListCut,     &kListLength,  &kListResize, &kListCast};
 }
 
 Output list_zeros(const Output& like) {

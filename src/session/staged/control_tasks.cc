@@ -213,8 +213,14 @@ class ControlTask final : public HostTask {
   void iterate() {
     Cancellation::check();
     callees_.back().call(registers_, iteration_);
-    for (const State& state : state_) {
-      if (registers_[state.place].kind() != state.kind) fail_changed(state);
+    for (State& state : state_) {
+      const Kind* now = registers_[state.place].kind();
+      if (now == state.kind) continue;
+      const Shape& declared = node_.outputs[state.place - layout_.state].shape;
+      if (!node_.find_attr(control::kResizesAttr) || !now->shape.compatible_with(declared)) {
+        fail_changed(state);
+      }
+      state.kind = now;
     }
   }
 

@@ -29,6 +29,9 @@ class ListTask final : public HostTask {
                                                          {"TensorListSetItem", &ListTask::set_item},
                                                          {"TensorListGetItem", &ListTask::get_item},
                                                          {"TensorListStack", &ListTask::stack},
+                                                         {"TensorListLength", &ListTask::length},
+                                                         {"TensorListResize", &ListTask::resize},
+                                                         {"ListCast", &ListTask::pass_on},
                                                          {"ListZeros", &ListTask::no_elements},
                                                          {"ListAdd", &ListTask::add},
                                                          {"ListFill", &ListTask::fill},
@@ -71,10 +74,16 @@ class ListTask final : public HostTask {
     return index;
   }
 
+  void expect_dtype(const Kind& element) const {
+    if (element.dtype == node_.outputs[0].dtype) return;
+    fail("{} holds {}, not {}.", name(0), described(element), node_.outputs[0].dtype);
+  }
+
   const Datum& written(int64_t index) {
     const Datum* element = find_element(input(0), index);
     if (element == nullptr) fail("element {} of {} was never written.", index, name(0));
     if (element->kind() == nullptr) fail("element {} of {} is not a tensor.", index, name(0));
+    expect_dtype(*element->kind());
     return *element;
   }
 
@@ -128,6 +137,7 @@ class ListTask final : public HostTask {
     if (a.is_absent() || b.is_absent()) return a.is_absent() ? std::move(b) : std::move(a);
     if (a.kind() != b.kind()) fail("two of the elements to add differ in shape.");
     if (a.kind() != nullptr) {
+      if (!is_floating(a.kind()->dtype)) fail("cannot add elements of {}.", a.kind()->dtype);
       Datum total = a.is_writable() ? a : new_tensor(a.kind());
       (a.kind()->dtype == DType::kFloat32 ? add_numbers<float> : add_numbers<double>)(a, b, total);
       return total;
@@ -150,6 +160,31 @@ class ListTask final : public HostTask {
   Datum no_elements() { return {}; }  // NOLINT(readability-convert-member-functions-to-static)
   Datum reserve() { return make_list(heap(), count_from(0, "size")); }
   Datum add() { return sum(std::move(input(0)), std::move(input(1))); }
+
+  Datum length() {
+    const auto length = static_cast<int32_t>(std::max<int64_t>(length_of(input(0)), 0));
+    Datum value = new_tensor(workspace_.kind(DType::kInt32, {}));
+    std::memcpy(value.data(), &length, sizeof length);
+    return value;
+  }
+
+  Datum resize() {
+    const int64_t size = count_from(1, "size");
+    Datum list = std::move(input(0));
+    if (stored(list).empty()) {
+      list = make_list(heap(), 0);
+    } else {
+      const int64_t first = first_stored(list);
+      element_to_write(heap(), list, first);  // It is now one of its own.
+      for (int64_t at = std::max<int64_t>(size - first, 0); at < std::ssize(stored(list)); ++at) {
+        stored(list)[at].reset();
+      }
+      // So that taking elements off the end, one by one, takes linear time.
+      list.chunk()->count = std::clamp<int64_t>(size - first, 0, list.chunk()->count);
+    }
+    list.chunk()->length = std::get<bool>(*node_.find_attr("open")) ? -1 : size;
+    return list;
+  }
 
   Datum get_item() {
     const Datum& element = written(index_into_list());
@@ -289,6 +324,7 @@ class ListTask final : public HostTask {
           !std::ranges::equal(kind->shape.dims().subspan(1), row)) {
         fail("an element of {} does not have rows of the shape {}.", name(0), listed(row));
       }
+      expect_dtype(*kind);
       rows += kind->shape[0];
     }
     Datum whole = new_tensor(kind_of(node_.outputs[0].dtype, {rows}, row));

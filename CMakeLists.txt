@@ -21,7 +21,7 @@ set(has_protobuf OFF)
 if(Protobuf_FOUND AND TARGET protobuf::protoc)
   set(has_protobuf ON)
 endif()
-option(EBB_WITH_PROTOBUF "Build ebb::summary, which needs Protocol Buffers" ${has_protobuf})
+option(EBB_WITH_PROTOBUF "Build the libraries that need Protocol Buffers" ${has_protobuf})
 if(EBB_WITH_PROTOBUF AND NOT has_protobuf)
   message(FATAL_ERROR "EBB_WITH_PROTOBUF needs Protocol Buffers and its compiler. "
                       "On Debian, install libprotobuf-dev and protobuf-compiler.")

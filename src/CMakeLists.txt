@@ -8,6 +8,7 @@ file(GLOB sources CONFIGURE_DEPENDS */*.cc backends/reference/*.cc session/stage
 list(FILTER sources EXCLUDE REGEX "/protobuf/[^/]*$")
 file(GLOB cpu_sources CONFIGURE_DEPENDS backends/cpu/*.cc)
 file(GLOB simd_sources CONFIGURE_DEPENDS backends/cpu/simd/*.cc)
+list(FILTER sources EXCLUDE REGEX "/graph_def/[^/]*$")
 add_library(ebb ${sources})
 ebb_batch_sources(ebb)
 # The kernels stay out of the batches, so that their inlining does not depend on them.
@@ -36,6 +37,10 @@ target_compile_options(ebb PRIVATE $<$<STREQUAL:$<CONFIG>,>:-O2>)
 
 # The vector loops are only usable when optimised, whatever the build type.
 set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS -O3)
+
+if(EBB_WITH_PROTOBUF)
+  add_subdirectory(graph_def)
+endif()
 
 if(EBB_INSTALL)
   include(CMakePackageConfigHelpers)

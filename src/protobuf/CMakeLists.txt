@@ -1,4 +1,4 @@
-# The optional component: everything that needs Protocol Buffers, as one library beside the core.
+# An optional library for the small parts that need Protocol Buffers. ../graph_def has its own.
 # To add to it, put the sources here and the schemas in schemas/ebb/, and name in `protobuf_parts`
 # the target that users link.
 set(protobuf_parts summary)

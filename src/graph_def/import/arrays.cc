@@ -1,0 +1,126 @@
+// Identities, shapes and diagonals.
+#include <algorithm>
+
+#include "graph_def/import/conversion.h"
+#include "graph_def/marks.h"
+#include "ops/lists.h"
+
+namespace ebb::graph_def {
+namespace {
+
+Output convert_to_identity(Conversion& c) { return c.input(0); }
+
+Outputs convert_identity_n(Conversion& c) {
+  return std::ranges::any_of(c.inputs(), ops::is_list) ? c.inputs() : convert_directly(c);
+}
+
+// To TensorFlow, a list or a handle is a scalar.
+Output shape_of_any(const Conversion& c, const Output& x) {
+  const auto dtype = c.attr<DType>("out_type");
+  const bool scalar = ops::is_list(x) || type_of(Access::edge(x)) == proto::DT_RESOURCE;
+  return scalar ? constant(c.graph(), Tensor::zeros(dtype, {0})) : shape(x, dtype);
+}
+
+Outputs convert_shape_n(Conversion& c) {
+  Outputs shapes;
+  for (const Output& x : c.inputs()) shapes.push_back(shape_of_any(c, x));
+  return shapes;
+}
+
+// Where each part begins in a concat of parts with these shapes.
+Outputs convert_concat_offset(Conversion& c) {
+  if (c.inputs().size() < 2) fail("it needs the shape of at least one part.");
+  const Output first = c.input(1), count = size(first);
+  const Output along = one_hot(floor_mod(c.input(0), count), count, first.dtype());
+  Outputs offsets{zeros_like(first)};
+  for (int i = 1; i + 1 < std::ssize(c.inputs()); ++i) {
+    offsets.push_back(offsets.back() + c.input(i) * along);
+  }
+  return offsets;
+}
+
+Output convert_concat(Conversion& c) { return concat(c.inputs_from(1), c.input(0)); }
+
+Output convert_broadcast_args(Conversion& c) {
+  const auto of_shape = [&](int i) { return zeros(c.graph(), c.input(i)); };
+  return shape(of_shape(0) + of_shape(1), c.input(0).dtype());
+}
+
+// bool [rows, columns]
+Output main_diagonal(const Output& rows, const Output& columns) {
+  const Graph graph = rows.graph();
+  return equal(expand_dims(range(graph, 0, rows), 1), range(graph, 0, columns));
+}
+
+// Later versions have inputs for other diagonals, and for other sizes.
+void expect_main_diagonal(const Conversion& c, int k, int sizes = 0) {
+  const auto all_are = [&](int i, int64_t value) {
+    return i >= std::ssize(c.inputs()) ||
+           std::ranges::all_of(c.constant_input(i), [&](int64_t x) { return x == value; });
+  };
+  if (!all_are(k, 0)) unsupported("Ebb has only the main diagonal, k = 0.");
+  for (int i = k + 1; i <= k + sizes; ++i) {
+    if (!all_are(i, -1)) unsupported("Ebb makes only square diagonal matrices.");
+  }
+}
+
+Output convert_matrix_diag(Conversion& c) {
+  expect_main_diagonal(c, 1, 2);
+  const Output n = shape(c.input(0))[-1];
+  const Output padding =
+      c.inputs().size() > 4 ? c.input(4) : zeros(c.graph(), Shape(), c.input(0).dtype());
+  return where(main_diagonal(n, n), expand_dims(c.input(0), -1), padding);
+}
+
+Output convert_matrix_diag_part(Conversion& c) {
+  expect_main_diagonal(c, 1);
+  const Output sizes = shape(c.input(0)), rows = sizes[-2], columns = sizes[-1];
+  const Output batch = strided_slice(sizes, {0}, {-2}, {1});
+  const Output flat = reshape(c.input(0), concat({batch, expand_dims(rows * columns, 0)}, 0));
+  return gather(flat, range(c.graph(), 0, minimum(rows, columns)) * (columns + 1), {.axis = -1});
+}
+
+Output convert_matrix_set_diag(Conversion& c) {
+  expect_main_diagonal(c, 2);
+  const Output sizes = shape(c.input(0)), rows = sizes[-2], columns = sizes[-1];
+  const Output nearest = minimum(range(c.graph(), 0, rows), minimum(rows, columns) - 1);
+  const Output by_row = expand_dims(gather(c.input(1), nearest, {.axis = -1}), -1);
+  return where(main_diagonal(rows, columns), by_row, c.input(0));
+}
+
+}  // namespace
+
+Converters converters::arrays() {
+  return {
+      {"Snapshot", convert_to_identity},
+      {"PreventGradient", convert_to_identity},
+      {"GuaranteeConst", convert_to_identity},
+      {"DebugIdentityV2", convert_to_identity},
+      {"Conj", convert_to_identity},
+      {"IdentityN", convert_identity_n},
+      {"EnsureShape", [](Conversion& c) { return with_shape(c.input(0), c.attr<Shape>("shape")); }},
+      {"PlaceholderV2", [](Conversion& c) { return c.add_as("Placeholder", {}).output(0); }},
+      {"ConjugateTranspose", [](Conversion& c) { return transpose(c.input(0), c.input(1)); }},
+      {"ZerosLike",
+       [](Conversion& c) {
+         return ops::is_list(c.input(0)) ? zeros_like_list(c.input(0)) : zeros_like(c.input(0));
+       }},
+      {"Empty", [](Conversion& c) { return zeros(c.graph(), c.input(0), c.attr<DType>("dtype")); }},
+      {"Shape", [](Conversion& c) { return shape_of_any(c, c.input(0)); }},
+      {"ShapeN", convert_shape_n},
+      {"Concat", convert_concat},
+      {"ConcatOffset", convert_concat_offset},
+      {"BroadcastArgs", convert_broadcast_args},
+      {"MatrixDiag", convert_matrix_diag},
+      {"MatrixDiagV2", convert_matrix_diag},
+      {"MatrixDiagV3", convert_matrix_diag},
+      {"MatrixDiagPart", convert_matrix_diag_part},
+      {"MatrixDiagPartV2", convert_matrix_diag_part},
+      {"MatrixDiagPartV3", convert_matrix_diag_part},
+      {"MatrixSetDiag", convert_matrix_set_diag},
+      {"MatrixSetDiagV2", convert_matrix_set_diag},
+      {"MatrixSetDiagV3", convert_matrix_set_diag},
+  };
+}
+
+}  // namespace ebb::graph_def

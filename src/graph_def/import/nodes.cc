@@ -1,0 +1,298 @@
+#include "graph_def/import/nodes.h"
+
+#include <algorithm>
+
+#include "graph/emit.h"
+#include "graph/opaque.h"
+#include "graph_def/import/conversion.h"
+#include "graph_def/marks.h"
+
+namespace ebb::graph_def {
+namespace {
+
+void sort_by_age(std::vector<Node*>& nodes) {
+  std::ranges::sort(nodes, {}, &Node::id);
+  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+}
+
+// Gives `node` exactly this name, and another to any operation that has it.
+void claim_name(Node& node, const std::string& name) {
+  detail::NameTable& names = node.graph->names;
+  Node* holder = names.find(name);
+  if (holder == &node) return;
+  if (holder != nullptr) names.erase(*holder);
+  names.erase(node);
+  node.name = name;
+  names.insert(node);
+  if (holder == nullptr) return;
+  holder->name = names.unique(name);
+  names.insert(*holder);
+}
+
+class NodeImport {
+ public:
+  NodeImport(ImportState& state, const proto::NodeDef& node, const Outputs& inputs,
+             const DataTypes& types_as_used)
+      : state_(state),
+        graph_(Access::state(state.graph)),
+        given_(node),
+        inputs_(inputs),
+        types_as_used_(types_as_used),
+        first_id_(std::ssize(graph_.nodes)),
+        prefix_(graph_.context()->name_prefix),
+        name_(prefix_ + node.name()) {}
+
+  Imported run(const std::vector<Operation>& controls) {
+    detail::check_name(given_.name());
+    if (given_.op().empty()) fail("it has no op.");
+    if (state_.calls.empty() && state_.named.contains(graph_.names.find(name_))) {
+      fail("the graph has a node of that name already.");
+    }
+    const Scope after = state_.graph.control_dependencies(controls);
+    const Scope placed = Access::enter(state_.graph, context());
+    Imported result = convert_or_stand_in();
+    for (const Output& output : result.outputs)
+      result.types.push_back(type_of(Access::edge(output)));
+
+    Node& named = Access::node(result.op);
+    keep_attrs(named);
+    claim_name(named, state_.calls.empty() ? name_ : graph_.names.unique(name_));
+    if (state_.calls.empty()) state_.named.insert(&named);
+    note_initializer(named);
+    return result;
+  }
+
+ private:
+  const proto::NodeDef& node() const { return completed_ ? *completed_ : given_; }
+
+  Context context() const {
+    Context context = Access::context(state_.graph);
+    context.name_prefix = name_ + "/_/";
+    if (const proto::AttrValue* groups = find_attr(given_, nullptr, "_class")) {
+      for (const std::string& group : groups->list().s()) {
+        Node* leader = graph_.names.find(prefix_ + group.substr(group.find('@') + 1));
+        if (leader == nullptr || !state_.named.contains(leader)) continue;
+        context.colocated.push_back(leader);
+        context.device = leader->context->device.within(context.device);
+      }
+      sort_by_age(context.colocated);
+    }
+    context.device = DeviceName::parse(given_.device()).within(context.device);
+    return context;
+  }
+
+  Imported convert_or_stand_in() {
+    const Converter* converter = find_converter(&state_, given_.op());
+    const int64_t opaque_before = state_.opaque_count;
+    std::string reason;
+    try {
+      const Transaction attempt(graph_);
+      complete_attrs();
+      if (converter != nullptr) return convert(*converter);
+    } catch (const Error& error) {
+      const bool excused = error.code() == Error::Code::kUnimplemented ||
+                           state_.opaque_count > opaque_before || has_unusual_input();
+      if (!excused) throw;
+      if (converter != nullptr) reason = error.what();
+    }
+    const Operation op = import_opaque(state_, node(), inputs_, types_as_used_, reason);
+    return {op, op.outputs(), {}};
+  }
+
+  void complete_attrs() {
+    const proto::OpDef* signature = find_signature(given_.op());
+    if (signature == nullptr || (inputs_.empty() && signature->input_arg().empty())) return;
+    DataTypes types;
+    for (const Output& input : inputs_) types.push_back(type_of(Access::edge(input)));
+    infer_attrs(completed_.emplace(given_), *signature, types);
+  }
+
+  // Ebb's ops refuse some dtypes that TensorFlow's take, and an opaque output's type is a guess.
+  bool has_unusual_input() const {
+    return std::ranges::any_of(inputs_, [](const Output& input) {
+      const DType dtype = input.dtype();
+      return is_opaque(*Access::edge(input).node) ||
+             (!is_floating(dtype) && dtype != DType::kInt32 && dtype != DType::kInt64 &&
+              dtype != DType::kBool);
+    });
+  }
+
+  Imported convert(const Converter& converter) {
+    Conversion conversion(state_, node(), usable_inputs());
+    const Outputs outputs = converter(conversion);
+    return under_one_name(outputs, conversion.effects());
+  }
+
+  // A reference that is read as a value sees the assignments that the node waits for.
+  Outputs usable_inputs() const {
+    const proto::OpDef* signature = find_signature(given_.op());
+    const bool calls = signature == nullptr || std::ranges::any_of(signature->attr(), [](auto& a) {
+                         return a.type().find("func") != std::string::npos;
+                       });
+    const bool updates =
+        signature != nullptr && !signature->input_arg().empty() && signature->input_arg(0).is_ref();
+    const bool waits = !graph_.context()->controls.empty();
+    Outputs usable = inputs_;
+    for (Output& input : usable) {
+      const Edge edge = Access::edge(input);
+      const proto::DataType type = type_of(edge);
+      const bool stands_in = input.dtype() == DType::kString && type != proto::DT_STRING;
+      if (stands_in && !calls && given_.op() != "Identity" && given_.op() != "IdentityN") {
+        unsupported("its input {} is a {} that Ebb cannot hold.", quoted_name(edge),
+                    type_name(type));
+      }
+      if (waits && !updates && edge.node->role() == Role::kVariable && !is_resource(*edge.node)) {
+        input = Access::variable(*edge.node).read();
+      }
+    }
+    return usable;
+  }
+
+  Imported under_one_name(const Outputs& outputs, const std::vector<Operation>& effects) const {
+    if (!outputs.empty() || !effects.empty()) {
+      const Operation only = outputs.empty() ? effects[0] : outputs[0].op();
+      bool fits = Access::node(only).id >= first_id_ &&
+                  std::ranges::count(effects, only) == std::ssize(effects);
+      for (int i = 0; i < std::ssize(outputs); ++i) {
+        fits = fits && outputs[i].op() == only && outputs[i].index() == i;
+      }
+      if (fits) return {only, outputs, {}};
+    }
+
+    // A list cannot be fed or fetched, so among several outputs a constant only keeps its place.
+    const auto is_left_out = [&](const Output& x) {
+      return outputs.size() > 1 && x.dtype() == DType::kList;
+    };
+    Outputs gathered = outputs;
+    for (Output& x : gathered) x = is_left_out(x) ? constant(state_.graph, 0) : x;
+    const Scope after = state_.graph.control_dependencies(effects);
+    const char* type = outputs.empty() ? "NoOp" : outputs.size() == 1 ? "Identity" : "IdentityN";
+    const Operation op = state_.graph.add(type, gathered);
+    for (int i = 0; i < std::ssize(outputs); ++i) {
+      gathered[i] = !is_left_out(outputs[i]) ? op.output(i)
+                    : effects.empty()        ? outputs[i]
+                                             : identity(outputs[i]);
+    }
+    return {op, gathered, {}};
+  }
+
+  void keep_attrs(Node& named) const {
+    std::map<std::string, Attr> kept;  // A message's map has no fixed order.
+    for (const auto& [name, value] : given_.attr()) {
+      if (!is_kept_attr(name) || named.find_attr(name) != nullptr) continue;
+      if (std::optional<Attr> attr = to_attr(value)) kept.emplace(name, std::move(*attr));
+    }
+    named.attrs.insert(named.attrs.end(), kept.begin(), kept.end());
+  }
+
+  void note_initializer(Node& named) const {
+    if (named.role() != Role::kAssign || named.def->type != "Assign") return;
+    const Node* variable = named.inputs[0].node;
+    if (name_ != variable->name + "/Assign" && given_.attr().count(kInitializerAttr) == 0) return;
+    for (auto record = graph_.variables.rbegin(); record != graph_.variables.rend(); ++record) {
+      if (record->variable != variable) continue;
+      if (record->initializer == nullptr) record->initializer = &named;
+      return;
+    }
+  }
+
+  ImportState& state_;
+  GraphState& graph_;
+  const proto::NodeDef& given_;
+  std::optional<proto::NodeDef> completed_;
+  const Outputs& inputs_;
+  const DataTypes& types_as_used_;
+  int64_t first_id_;
+  std::string prefix_, name_;
+};
+
+// An error from the operation that was to get the node's name is about the node itself.
+std::string about_node(const proto::NodeDef& node, std::string_view message) {
+  const size_t end = message.find("\": ");
+  if (message.starts_with(node.op() + " \"") && end != std::string_view::npos &&
+      message.substr(0, end).ends_with(node.name() + "/_/" + node.op())) {
+    message.remove_prefix(end + 3);
+  }
+  return fmt::format("{} \"{}\": {}", node.op(), node.name(), message);
+}
+
+}  // namespace
+
+Imported import_node(ImportState& state, const proto::NodeDef& node, const Outputs& inputs,
+                     const std::vector<Operation>& controls, const DataTypes& types_as_used) {
+  const Transaction transaction(state.graph);
+  try {
+    return NodeImport(state, node, inputs, types_as_used).run(controls);
+  } catch (const Error& error) {
+    throw Error(error.code(), about_node(node, error.what()));
+  }
+}
+
+NodeTable::NodeTable(ImportState& state, const NodeDefs& nodes,
+                     std::map<std::string, Output, std::less<>> arguments)
+    : state_(state), arguments_(std::move(arguments)) {
+  const auto is_argument = [&](const InputName& name) {
+    return name.arg.empty() && arguments_.contains(name.node);
+  };
+  const std::vector<int> order = sorted_nodes(nodes, is_argument);
+  auto used = types_as_used(nodes);
+  for (const proto::NodeDef& one : nodes) entries_.emplace(one.name(), Entry{&one});
+  for (const int position : order) {
+    const proto::NodeDef& next = nodes[position];
+    Outputs inputs;
+    std::vector<Operation> controls;
+    try {
+      for (const std::string& text : next.input()) {
+        const InputName name(text);
+        if (is_argument(name) ? name.is_control() : is_back_edge(*entry(name.node).node)) continue;
+        name.is_control() ? controls.push_back(node(name.node).op) : inputs.push_back(output(name));
+      }
+    } catch (const Error& error) {
+      throw Error(error.code(), about_node(next, error.what()));
+    }
+    const auto types = used.find(next.name());
+    entries_.at(next.name()).imported = import_node(
+        state, next, inputs, controls, types == used.end() ? DataTypes() : types->second);
+  }
+}
+
+const NodeTable::Entry& NodeTable::entry(std::string_view name) const {
+  const auto found = entries_.find(name);
+  if (found == entries_.end()) fail("no node is named \"{}\".", name);
+  return found->second;
+}
+
+const Imported& NodeTable::node(std::string_view name) const {
+  return entry(name).imported.value();
+}
+
+const proto::OpDef* NodeTable::signature_of(const proto::NodeDef& node) const {
+  const auto function = state_.functions.find(node.op());
+  return function != state_.functions.end() ? &function->second->signature()
+                                            : find_signature(node.op());
+}
+
+Output NodeTable::output(const InputName& name) const {
+  if (const auto found = arguments_.find(name.node);
+      name.arg.empty() && found != arguments_.end()) {
+    return found->second;
+  }
+  const proto::NodeDef& producer = *entry(name.node).node;
+  int64_t index = name.index;
+  if (const proto::OpDef* signature = name.arg.empty() ? nullptr : signature_of(producer)) {
+    const Args& args = signature->output_arg();
+    const auto arg = std::ranges::find_if(args, [&](auto& one) { return one.name() == name.arg; });
+    if (arg == args.end()) fail("\"{}\" has no output \"{}\".", name.node, name.arg);
+    for (auto before = args.begin(); before != arg; ++before) {
+      index += std::ssize(types_of(producer, *signature, *before));
+    }
+  }
+  const Outputs& outputs = node(name.node).outputs;
+  if (index < 0 || index >= std::ssize(outputs)) {
+    fail("its input \"{}:{}\" is missing: that {} has {} output{}.", name.node, index,
+         producer.op(), outputs.size(), outputs.size() == 1 ? "" : "s");
+  }
+  return outputs[index];
+}
+
+}  // namespace ebb::graph_def

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ebb/batches.h"
+#include "ebb/checkpoints.h"
 #include "ebb/control_flow.h"
 #include "ebb/custom_op.h"
 #include "ebb/error.h"

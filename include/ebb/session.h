@@ -4,6 +4,7 @@
 #include <array>
 #include <concepts>
 #include <cstdint>
+#include <filesystem>
 #include <initializer_list>
 #include <memory>
 #include <span>
@@ -120,6 +121,19 @@ class Session {
   /// They stop between kernels, or on a GPU between iterations. One that has begun to write
   /// variables finishes. Later runs are not affected.
   void cancel();
+
+  /// Writes every variable, optimizers' state included, and the position of every random stream, as
+  /// they are between two runs. The file is safetensors, with a format version and a checksum, and
+  /// is the same on any device. It replaces `file` whole or not at all, even if the process dies.
+  /// Throws kFailedPrecondition if a variable has no value, and otherwise as write_safetensors().
+  void save(const std::filesystem::path& file) const;
+  /// Takes the place of initialize(). With the same graph and seed, runs then go on bit for bit as
+  /// they would have after save(). Throws, having changed nothing, if the file is damaged, or lacks
+  /// a variable of the graph or has it with another dtype or shape.
+  ///
+  /// Returns the names of the saved variables that the graph lacks, such as an optimizer's. For an
+  /// eager graph, which would make them later, those are an error.
+  std::vector<std::string> restore(const std::filesystem::path& file);
 
  private:
   friend struct detail::Access;

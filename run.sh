@@ -16,8 +16,9 @@ EOF
 
 root=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 build=$root/build
-build_packages=(g++ cmake ninja-build libcli11-dev libeigen3-dev libfmt-dev libhwy-dev zlib1g-dev)
-test_packages=(libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev nlohmann-json3-dev)
+build_packages=(g++ cmake ninja-build libcli11-dev libeigen3-dev libfmt-dev libhwy-dev
+  nlohmann-json3-dev zlib1g-dev)
+test_packages=(libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev)
 # For ebb::summary, finetune_gpt2 and the test of to_dot(). A build without them leaves those out.
 optional_packages=(graphviz libpcre2-dev libprotobuf-dev protobuf-compiler)
 data_package=dataset-fashion-mnist

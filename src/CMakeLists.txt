@@ -1,6 +1,7 @@
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
 find_package(hwy 1.0 REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 
@@ -23,7 +24,7 @@ target_compile_features(ebb PUBLIC cxx_std_20)
 target_include_directories(ebb PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ebb PUBLIC fmt::fmt Eigen3::Eigen
-                          PRIVATE hwy::hwy Threads::Threads ZLIB::ZLIB)
+                          PRIVATE hwy::hwy nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB)
 # A namespace of its own keeps the linker from swapping Ebb's instances of Eigen's templates for
 # those of a program that compiles Eigen with other flags.
 target_compile_definitions(ebb PRIVATE Eigen=ebb_eigen)

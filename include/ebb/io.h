@@ -35,9 +35,13 @@ Tensor read_npy(const std::filesystem::path& path);
 /// zero byte, which NumPy would drop.
 void write_npy(const std::filesystem::path& path, const Tensor& tensor);
 
-/// Every tensor of a safetensors file, by name. Integers widen as in read_npy(), and float16 and
-/// bfloat16 stay as they are. If the file has Ebb's checksum, that is verified.
-std::map<std::string, Tensor> read_safetensors(const std::filesystem::path& path);
+struct SafetensorsOptions {
+  bool widen_floats = true;  ///< Whether float16 and bfloat16 become float32, which is exact.
+};
+/// Every tensor of a safetensors file, by name. Integers widen as in read_npy(). If the file has
+/// Ebb's checksum, that is verified.
+std::map<std::string, Tensor> read_safetensors(const std::filesystem::path& path,
+                                               const SafetensorsOptions& options = {});
 /// The file's `__metadata__`. It reads only the header.
 std::map<std::string, std::string> read_safetensors_metadata(const std::filesystem::path& path);
 /// The format has no strings. If `metadata` has the key "ebb.checksum", as a checkpoint's does, the

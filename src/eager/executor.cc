@@ -102,6 +102,8 @@ class EagerExecutor final : public detail::Executor {
              : "an operation that only a Session can run.");
   }
 
+  int64_t& draws() override { return workspace_.draws; }
+
   size_t changes() const override { return changes_.size(); }
 
   void undo_changes(size_t keep) noexcept override {

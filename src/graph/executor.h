@@ -24,6 +24,8 @@ class Executor {
   virtual bool has_value(const Node& node) const = 0;
   virtual Tensor value(Edge edge) = 0;  ///< Throws, saying why, if it has none.
 
+  virtual int64_t& draws() = 0;  ///< How many random operations have run.
+
   /// Assignments and random draws can be undone until the outermost Transaction ends.
   virtual size_t changes() const = 0;
   virtual void undo_changes(size_t keep) noexcept = 0;

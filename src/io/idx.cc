@@ -1,83 +1,21 @@
 // The IDX format: two zero bytes, a type code, a rank, that many 32-bit sizes, then the elements in
 // row-major order. Every number is big-endian.
-#include <zlib.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cerrno>
-#include <memory>
-#include <system_error>
 #include <vector>
 
 #include "ebb/io.h"
+#include "io/byte_source.h"
+#include "io/errors.h"
 #include "tensor/access.h"
 #include "tensor/fail.h"
 
 namespace ebb {
 namespace {
 
-using Code = Error::Code;
-namespace fs = std::filesystem;
-
-[[noreturn]] void fail_damaged(const std::string& how) {
-  fail(Code::kDataLoss, "{}. Download or copy the file again.", how);
-}
-
-// The bytes of a file, decompressed if it is gzipped.
-class ByteSource {
- public:
-  explicit ByteSource(const fs::path& path) : path_(path) {
-    std::error_code ignored;
-    if (fs::is_directory(path, ignored)) fail("it is a folder. Name one of the files in it.");
-    file_.reset(gzopen(path.c_str(), "rb"));
-    if (!file_) fail_to_open(errno);
-    gzbuffer(file_.get(), 1 << 17);
-  }
-
-  // The most that the whole file can yield, going by its size; unlimited for a pipe.
-  double capacity() const {
-    constexpr double kBestDeflateRatio = 1032;
-    std::error_code no_size;
-    const auto size = static_cast<double>(fs::file_size(path_, no_size));
-    return gzdirect(file_.get()) != 0 ? size : size * kBestDeflateRatio;
-  }
-
-  int64_t position() const { return position_; }
-
-  // False if the file ends first.
-  bool read(void* out, size_t bytes) {
-    const size_t got = gzfread(out, 1, bytes, file_.get());
-    position_ += static_cast<int64_t>(got);
-    int status = Z_OK;
-    gzerror(file_.get(), &status);
-    if (status == Z_ERRNO) fail("it cannot be read: {}.", std::generic_category().message(errno));
-    if (status == Z_BUF_ERROR) fail_damaged("it is truncated: its gzip stream ends early");
-    if (status != Z_OK) fail_damaged("it is corrupt: its gzip stream does not decompress");
-    return got == bytes;
-  }
-
- private:
-  struct Close {
-    void operator()(gzFile file) const { gzclose(file); }
-  };
-
-  [[noreturn]] void fail_to_open(int cause) const {
-    if (cause != ENOENT && cause != ENOTDIR) {
-      fail("it cannot be opened: {}.", std::generic_category().message(cause));
-    }
-    fs::path twin = path_;
-    twin = twin.extension() == ".gz" ? twin.replace_extension() : twin.concat(".gz");
-    if (std::error_code ignored; fs::is_regular_file(twin, ignored)) {
-      fail(Code::kNotFound, R"(there is no such file. Did you mean "{}"?)", twin.string());
-    }
-    fail(Code::kNotFound, "there is no such file. Check the path, or download the data first.");
-  }
-
-  fs::path path_;
-  std::unique_ptr<gzFile_s, Close> file_;
-  int64_t position_ = 0;
-};
+using io::ByteSource;
+using io::fail_damaged;
 
 template <class T>
 T from_big_endian(T value) {
@@ -164,13 +102,11 @@ Tensor parse_idx(ByteSource& source) {
 
 }  // namespace
 
-Tensor read_idx(const fs::path& path) {
-  try {
+Tensor read_idx(const std::filesystem::path& path) {
+  return io::naming_file("read", path, [&] {
     ByteSource source(path);
     return parse_idx(source);
-  } catch (const Error& error) {
-    fail(error.code(), R"(Cannot read "{}": {})", path.string(), error.what());
-  }
+  });
 }
 
 }  // namespace ebb

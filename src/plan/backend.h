@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "ir/program.h"
@@ -57,6 +58,9 @@ class Backend {
   /// Memory for an Input that is not a feed, which must not outlive this Backend. The host's,
   /// unless overridden.
   virtual std::shared_ptr<std::byte> allocate_state(int64_t bytes, bool zeroed) const;
+  /// Copies between such memory and the host's, after all the runs that have been started.
+  virtual void read_state(const std::byte* state, std::span<std::byte> to) const;
+  virtual void write_state(std::byte* state, std::span<const std::byte> from) const;
 };
 
 /// Computes one node from the values of its operands: how constants are folded.

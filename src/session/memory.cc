@@ -28,9 +28,9 @@ Cell& CellStore::cell(const Node& node, const plan::Backend& home) {
   return cell;
 }
 
-bool CellStore::is_initialized(const Node& variable) {
+bool CellStore::is_initialized(const Node& node) {
   const std::scoped_lock lock(mutex_);
-  const auto found = cells_.find(&variable);
+  const auto found = cells_.find(&node);
   return found != cells_.end() && found->second.initialized;
 }
 

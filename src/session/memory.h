@@ -25,7 +25,7 @@ class CellStore {
  public:
   /// Allocates it on first use. A random op's count starts initialized, at 0.
   Cell& cell(const Node& node, const plan::Backend& home);
-  bool is_initialized(const Node& variable);
+  bool is_initialized(const Node& node);  ///< False for a random op that no plan has had.
 
  private:
   std::mutex mutex_;

@@ -29,6 +29,8 @@ class SessionState : public std::enable_shared_from_this<SessionState> {
 
   const Graph& graph() const { return graph_; }
   const SessionOptions& options() const { return options_; }
+  Devices& devices() { return devices_; }
+  CellStore& cells() { return cells_; }
   ArenaPool& arenas() { return arenas_; }
   staged::HeapPool& heaps() { return heaps_; }
   std::atomic<uint64_t>& cancels() { return cancels_; }  ///< How many have been asked for.

@@ -162,6 +162,14 @@ class CudaBackend final : public plan::Backend {
     return memory;
   }
 
+  void read_state(const std::byte* state, std::span<std::byte> to) const override {
+    if (!to.empty()) shared_.queue->read(state, to.data(), std::ssize(to));
+  }
+
+  void write_state(std::byte* state, std::span<const std::byte> from) const override {
+    if (!from.empty()) shared_.queue->write(state, from.data(), std::ssize(from));
+  }
+
  private:
   const plan::Backend& host_;
   plan::Evaluator evaluate_;

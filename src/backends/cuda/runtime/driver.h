@@ -30,6 +30,7 @@ struct Driver {
   EBB_IMPORT(cuMemHostAlloc);
   EBB_IMPORT(cuMemFreeHost);
   EBB_IMPORT(cuMemcpyHtoDAsync);
+  EBB_IMPORT(cuMemcpyDtoHAsync);
   EBB_IMPORT(cuMemsetD8Async);
   EBB_IMPORT(cuStreamCreate);
   EBB_IMPORT(cuStreamDestroy);

@@ -185,6 +185,14 @@ void Queue::write(std::byte* to, const std::byte* bytes, int64_t count) {
          "write to its memory");
 }
 
+void Queue::read(const std::byte* from, std::byte* bytes, int64_t count) {
+  const std::scoped_lock lock(mutex_);
+  const OnGpu scope(gpu_);
+  expect(driver().cuMemcpyDtoHAsync(bytes, address_of(from), count, runs_.get()),
+         "read its memory");
+  synchronize();
+}
+
 void Queue::synchronize() { expect(driver().cuStreamSynchronize(runs_.get()), "finish a run"); }
 
 void Queue::drain() noexcept {

@@ -52,6 +52,8 @@ class Queue final : public Sender {
 
   /// Writes to the device before any later run. Null `bytes` are zeros.
   void write(std::byte* to, const std::byte* bytes, int64_t count);
+  /// Reads from the device once all earlier runs have finished.
+  void read(const std::byte* from, std::byte* bytes, int64_t count);
   /// Waits for all runs, after which what they use may be released.
   void drain() noexcept;
   /// Keeps its promises and releases its memory, since a Tensor may keep it alive for long.

@@ -153,6 +153,12 @@ CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t bytes, CUstr
   });
 }
 
+CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t bytes, CUstream stream) {
+  return in_context([&] {
+    enqueue(stream, [=] { std::memcpy(to, reinterpret_cast<const void*>(from), bytes); });
+  });
+}
+
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream) {
   return in_context(
       [&] { enqueue(stream, [=] { std::memset(reinterpret_cast<void*>(to), value, bytes); }); });

@@ -1,0 +1,35 @@
+// Reading a file from start to end.
+#pragma once
+
+#include <zlib.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+
+namespace ebb::io {
+
+/// The bytes of a file or a pipe, decompressed if they are gzipped.
+class ByteSource {
+ public:
+  explicit ByteSource(const std::filesystem::path& path);
+
+  /// The most that the whole file can yield, going by its size; unlimited for a pipe.
+  double capacity() const;
+  int64_t position() const { return position_; }
+
+  bool read(void* out, size_t bytes);  ///< False if the file ends first.
+  std::string read_rest();
+
+ private:
+  struct Close {
+    void operator()(gzFile file) const { gzclose(file); }
+  };
+
+  std::filesystem::path path_;
+  std::unique_ptr<gzFile_s, Close> file_;
+  int64_t position_ = 0;
+};
+
+}  // namespace ebb::io

@@ -5,7 +5,8 @@ find_package(nlohmann_json 3.9 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS */*.cc backends/reference/*.cc session/staged/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS */*.cc backends/reference/*.cc io/csv/*.cc
+                                     session/staged/*.cc)
 list(FILTER sources EXCLUDE REGEX "/protobuf/[^/]*$")
 file(GLOB cpu_sources CONFIGURE_DEPENDS backends/cpu/*.cc)
 file(GLOB simd_sources CONFIGURE_DEPENDS backends/cpu/simd/*.cc)

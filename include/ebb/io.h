@@ -60,7 +60,7 @@ struct Table {
   /// Throws unless exactly one column has that name.
   const Tensor& column(std::string_view name) const;
   /// The chosen columns side by side, as [rows, chosen.size()]. Throws if one of them is text,
-  /// naming a cell that is not a number.
+  /// naming a cell that is not a number, or if an integer dtype cannot hold a value.
   Tensor matrix(const std::vector<std::string>& chosen, DType dtype = DType::kFloat32) const;
 };
 

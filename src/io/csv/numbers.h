@@ -1,0 +1,17 @@
+// Numbers as people write them, whatever the program's locale.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+namespace ebb::csv {
+
+/// The number that the whole of `text` is, with `decimal` as its mark: '.' or ','. The other mark,
+/// a space or an apostrophe may group the digits before that in threes.
+std::optional<double> parse_number(std::string_view text, char decimal);
+
+inline bool is_number(std::string_view text) {
+  return parse_number(text, '.') || parse_number(text, ',');
+}
+
+}  // namespace ebb::csv

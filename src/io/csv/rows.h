@@ -1,0 +1,51 @@
+// Cutting text into rows and cells, as RFC 4180 does and with its usual liberties.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ebb::csv {
+
+/// A part of the file's text, without its quotes or the spaces around it.
+struct Cell {
+  std::string_view raw;
+  bool quoted = false;
+
+  std::string text() const;  ///< With doubled quotes as one, and "\n" for each line break.
+  std::string_view trimmed() const;
+  bool is_blank() const { return trimmed().empty(); }
+};
+
+struct Row {
+  int64_t line = 0;          ///< Where it starts, from 1.
+  bool after_empty = false;  ///< Whether an empty row comes just before it.
+  std::vector<Cell> cells;
+
+  /// A blank one beyond its end.
+  Cell operator[](size_t i) const { return i < cells.size() ? cells[i] : Cell{}; }
+  size_t filled() const;  ///< How many cells are not blank.
+  size_t extent() const;  ///< How many cells there are, up to the last of those.
+  /// Whether it has `width` cells, apart from blank ones after those.
+  bool fits(size_t width) const { return cells.size() >= width && extent() <= width; }
+  bool is_comment() const;
+};
+
+/// Text from the start of some line on.
+struct Source {
+  std::string_view text;
+  int64_t line = 1;
+
+  std::string_view first_line() const { return text.substr(0, text.find_first_of("\r\n")); }
+  void skip_line();
+};
+
+/// The first `most` rows that are not empty. Throws if a quote is not closed.
+std::vector<Row> split_rows(Source source, char separator,
+                            size_t most = std::numeric_limits<size_t>::max());
+
+std::string_view trim(std::string_view text);  ///< Of spaces, tabs and no-break spaces.
+
+}  // namespace ebb::csv

@@ -1,46 +1,25 @@
-#include <gtest/gtest.h>
-#include <unistd.h>
 #include <zlib.h>
 
-#include <fstream>
-#include <iterator>
+#include "io/folder.h"
 
-#include "ebb/io.h"
-#include "refusals.h"
-
-namespace ebb {
+namespace ebb::test {
 namespace {
-
-using namespace std::string_literals;
-using Code = Error::Code;
-namespace fs = std::filesystem;
 
 const std::string kTwoByThree = "\0\0\x08\x02\0\0\0\x02\0\0\0\x03\x01\x02\x03\x04\x05\xFF"s;
 
-class Idx : public testing::Test {
+class Idx : public InFolder {
  protected:
-  Idx() { fs::create_directories(folder_); }
-  ~Idx() override { fs::remove_all(folder_); }
-
-  fs::path file_of(const std::string& bytes, const std::string& name = "data") const {
-    std::ofstream(folder_ / name, std::ios::binary) << bytes;
-    return folder_ / name;
-  }
-
   std::string gzipped(const std::string& bytes) const {
-    const fs::path path = folder_ / "packed";
+    const fs::path path = folder / "packed";
     gzFile file = gzopen(path.c_str(), "wb");
     gzfwrite(bytes.data(), 1, bytes.size(), file);
     gzclose(file);
-    std::ifstream packed(path, std::ios::binary);
-    return {std::istreambuf_iterator<char>(packed), {}};
+    return bytes_of(path);
   }
 
   static void expect_refusal(const fs::path& path, Code code, const std::string& phrase) {
-    EXPECT_TRUE(test::refuses([&] { read_idx(path); }, {path.string(), phrase}, code));
+    EXPECT_TRUE(refuses([&] { read_idx(path); }, {path.string(), phrase}, code));
   }
-
-  const fs::path folder_ = fs::path(testing::TempDir()) / ("ebb_idx_" + std::to_string(getpid()));
 };
 
 TEST_F(Idx, ReadsEveryTypePlainOrGzipped) {
@@ -100,11 +79,11 @@ TEST_F(Idx, SaysWhatIsWrongWithTheContents) {
 }
 
 TEST_F(Idx, SaysWhatIsWrongWithThePath) {
-  expect_refusal(folder_ / "absent", Code::kNotFound, "no such file");
-  expect_refusal(folder_, Code::kInvalidArgument, "folder");
+  expect_refusal(folder / "absent", Code::kNotFound, "no such file");
+  expect_refusal(folder, Code::kInvalidArgument, "folder");
   expect_refusal(file_of(kTwoByThree, "plain").concat(".gz"), Code::kNotFound, "Did you mean");
   expect_refusal(file_of(kTwoByThree, "small.gz").replace_extension(), Code::kNotFound, "small.gz");
 }
 
 }  // namespace
-}  // namespace ebb
+}  // namespace ebb::test

@@ -82,8 +82,9 @@ class LayoutFinder {
     const Row& row = rows_[first];
     if (!has_numbers()) return repeats_a_cell(first) ? 0 : 1;
     if (!has_text(row)) {
-      if (has_labels(row) && !has_similar_numbers_below(first)) fail_header(row);
-      return 0;
+      if (!has_labels(row) || has_similar_numbers_below(first)) return 0;
+      if (!is_year(numbers_of(row)[0])) fail_header(row);
+      return 1;
     }
     if (has_number(row) && !has_labels(row)) fail_header(row);
     if (first + 2 < rows_.size() && is_names(rows_[first + 1]) && !repeats_a_cell(first + 1, true)) {

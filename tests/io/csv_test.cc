@@ -1,0 +1,192 @@
+#include <zlib.h>
+
+#include <random>
+
+#include "io/folder.h"
+
+namespace ebb::test {
+namespace {
+
+struct CsvFile : InFolder {
+  // "name=cell|cell name=cell|cell", with text between quotes.
+  std::string read(const std::string& bytes, const CsvOptions& options = {}) const try {
+    const Table table = read_csv(file_of(bytes), options);
+    std::string shown;
+    for (size_t j = 0; j < table.names.size(); ++j) {
+      const Tensor& column = table.columns[j];
+      shown += (j == 0 ? "" : " ") + table.names[j] + '=';
+      for (int64_t i = 0; i < table.rows(); ++i) {
+        shown += i == 0 ? "" : "|";
+        shown += column.dtype() == DType::kString ? '\'' + column.values<std::string>()[i] + '\''
+                                                  : fmt::format("{}", column.values<double>()[i]);
+      }
+    }
+    return shown;
+  } catch (const Error& error) {
+    return error.what();
+  }
+
+  testing::AssertionResult refused(const std::string& bytes,
+                                   std::initializer_list<std::string_view> phrases,
+                                   const CsvOptions& options = {}) const {
+    return refuses([&] { read_csv(file_of(bytes), options); }, phrases)
+           << " (" << read(bytes, options) << ')';
+  }
+
+  static std::string utf16(std::u16string_view text, bool big_endian) {
+    std::string bytes;
+    for (const char16_t c : text) {
+      bytes += {static_cast<char>(big_endian ? c >> 8 : c), static_cast<char>(big_endian ? c : c >> 8)};
+    }
+    return bytes;
+  }
+};
+
+TEST_F(CsvFile, OrdinaryFormsGiveTheCleanTable) {
+  const std::pair<const char*, std::string> forms[] = {
+      {"clean", "site,depth,n\nSüd,1.5,1200\nOst,-2,\n"},
+      {"mark, CRLF, no last break", "\xEF\xBB\xBFsite,depth,n\r\nSüd,1.5,1200\r\nOst,-2,"},
+      {"old Mac", "site,depth,n\rSüd,1.5,1200\rOst,-2,\r"},
+      {"doubled CR", "site,depth,n\r\r\nSüd,1.5,1200\r\r\nOst,-2,\r\r\n"},
+      {"semicolons", "site;depth;n\nSüd;1,5;1.200\nOst;-2;\n"},
+      {"tabs", "site\tdepth\tn\nSüd\t1,5\t1 200\nOst\t-2\t\n"},
+      {"bars", "site|depth|n\nSüd|1.5|1'200\nOst|−2|NA\n"},
+      {"quotes", R"("site","depth","n")" "\n" R"("Süd","1.5","1,200")" "\n" R"("Ost","-2","")"},
+      {"quoted decimal commas", "site,depth,n\nSüd,\"1,5\",1200\nOst,-2,\n"},
+      {"padding", " site , depth,\tn\n \"Süd\" , +1.5 , 1.2E3\nOst ,  -2. , #N/A\n"},
+      {"empty rows", "\n\nsite,depth,n\n\nSüd,1.5,1200\n,,\n  \nOst,-2,\n\n\n"},
+      {"Windows-1252", "site;depth;n\nS\xFC" "d;1,5;1200\nOst;-2;\n"},
+      {"UTF-16", utf16(u"\uFEFFsite\tdepth\tn\r\nSüd\t1.5\t1200\r\nOst\t-2\t\r\n", false)},
+      {"UTF-16BE, no mark", utf16(u"site,depth,n\nSüd,1.5,1200\nOst,-2,\n", true)},
+      {"title", "Survey\nsite,depth,n\nSüd,1.5,1200\nOst,-2,\n"},
+      {"title with a comma", "Survey, 2024\nsite;depth;n\nSüd;1,5;1200\nOst;-2;\n"},
+      {"long title", "\"A\" survey\nby us\nin\n2024\n\nsite,depth,n\nSüd,1.5,1200\nOst,-2,\n"},
+      {"padded title", "Survey;;\nYear;2024;\nsite;depth;n\nSüd;1,5;1200\nOst;-2;\n"},
+      {"title as wide", "Survey, May, 2024\n\nsite,depth,n\nSüd,1.5,1200\nOst,-2,\n"},
+      {"comments", "# a, b, c\n#\nsite,depth,n\nSüd,1.5,1200\n# later\nOst,-2,\n"},
+      {"Excel's hint", "sep=;\nsite;depth;n\nSüd;1,5;1200\nOst;-2;\n"},
+      {"empty columns", ",site,depth,n,,\n,Süd,1.5,1200,,\n,Ost,-2,,,\n"},
+      {"separators at the end", "site,depth,n\nSüd,1.5,1200,\nOst,-2,,\n"},
+      {"joined files", "site,depth,n\nSüd,1.5,1200\nsite,depth,n\nOst,-2,\n"},
+  };
+  for (const auto& [why, bytes] : forms) {
+    EXPECT_EQ(read(bytes), "site='Süd'|'Ost' depth=1.5|-2 n=1200|nan") << why;
+  }
+}
+
+TEST_F(CsvFile, ReadsOtherShapesOfTable) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"1,2\n3,4\n", "column1=1|3 column2=2|4"},
+      {"0,1,1\n1,0,1\n", "column1=0|1 column2=1|0 column3=1|1"},
+      {"1,5;2,5\n3,5;4,5\n", "column1=1.5|3.5 column2=2.5|4.5"},
+      {"Survey\n1,2\n3,4\n", "column1=1|3 column2=2|4"},
+      {"a,\nb,2\n", "column1='a'|'b' column2=nan|2"},
+      {"x,y\na,\nb,2\n", "x='a'|'b' y=nan|2"},
+      {"# x y\n1.0e+00  2\n 3 4 \n", "column1=1|3 column2=2|4"},
+      {"# x,y\n1,2\n3,4\n", "x=1|3 y=2|4"},
+      {",x\n0,5\n1,6\n", "column1=0|1 x=5|6"},
+      {"land,2019,2020\na,1,2\nb,3,4\n", "land='a'|'b' 2019=1|3 2020=2|4"},
+      {"x\n1.234\n\"\"\n2\n", "x=1.234|nan|2"},
+      {"name\nAnn Lee\nBo Li\n", "name='Ann Lee'|'Bo Li'"},
+      {"x,y\n", "x= y="},
+      {"name,town\nAnn,Oslo\n", "name='Ann' town='Oslo'"},
+      {"a,yes\nb,yes\n", "column1='a'|'b' column2='yes'|'yes'"},
+      {"id,tags\n1,a;b\n2,c;d\n", "id=1|2 tags='a;b'|'c;d'"},
+      {"name;age\nLee, Ann;3\nLi, Bo;4\n", "name='Lee, Ann'|'Li, Bo' age=3|4"},
+      {"a,b\n\"x, \"\"y\"\"\r\nz\",1\n5\" disk,2\n", "a='x, \"y\"\nz'|'5\" disk' b=1|2"},
+      {"a,b\n1,1\n2,2\n3,4x\n", "a=1|2|3 b='1'|'2'|'4x'"},
+      {"a;b\n01.02.2024;-inf\n0x10;1e-999\n", "a='01.02.2024'|'0x10' b=-inf|0"},
+  };
+  for (const auto& [bytes, table] : cases) EXPECT_EQ(read(bytes), table) << bytes;
+}
+
+TEST_F(CsvFile, AnAmbiguousFileNamesTheLineAndTheOptionThatSettlesIt) {
+  const struct {
+    const char *bytes, *line, *option;
+    CsvOptions settled;
+    const char* table;
+  } cases[] = {
+      {"a;b\nx;2\ny;1.234\n", "line 3", "decimal", {.decimal = ','}, "a='x'|'y' b=2|1234"},
+      {"a,b\nx,\"1,234\"\n", "line 2", "decimal", {.decimal = '.'}, "a='x' b=1234"},
+      {"a;b\nx;1.5\ny;2,5\n", "line 3", "text_columns", {.text_columns = {"b"}}, "a='x'|'y' b='1.5'|'2,5'"},
+      {"x\n1,5\n2,5\n", "line 2", "decimal", {.decimal = ','}, "x=1.5|2.5"},
+      {"a,b;c\nd,e;f\n", "line 1", "separator", {.separator = ';'}, "a,b='d,e' c='f'"},
+      {"0,1\n0.5,0.25\n", "line 1", "header_rows", {.header_rows = 1}, "0=0.5 1=0.25"},
+      {"7,4x\n8,5\n", "line 1", "header_rows", {.header_rows = 0}, "column1=7|8 column2='4x'|'5'"},
+      {"t,v\ns,m\n1,2\n3,4\n", "lines 1 and 2", "header_rows", {.header_rows = 2}, "t=1|3 v=2|4"},
+      {"a,b\nt,v\n1,2\n3,4\n", "lines 1 and 2", "title_lines", {.title_lines = 1}, "t=1|3 v=2|4"},
+      {"a,b\nx,1\ny,2\nTotal,3\n", "line 4", "footer_rows", {.footer_rows = 1}, "a='x'|'y' b=1|2"},
+      {"a,b\n1,2\n3,4\n\nFrom us,\n", "line 5", "footer_rows", {.footer_rows = 1}, "a=1|3 b=2|4"},
+      {"a,b\n1,2\n3,4\nFrom us\n", "line 4", "footer_rows", {.footer_rows = 1}, "a=1|3 b=2|4"},
+      {"a\nb\nc\nd, e\n", "line", "separator", {.separator = ';'}, "a='b'|'c'|'d, e'"},
+  };
+  for (const auto& one : cases) {
+    EXPECT_TRUE(refused(one.bytes, {one.line, one.option})) << one.bytes;
+    EXPECT_EQ(read(one.bytes, one.settled), one.table);
+  }
+}
+
+TEST_F(CsvFile, NamesTheLineOfAMistake) {
+  EXPECT_TRUE(refused("a,b\n\"x\ny\",1\nz\nw,2\n", {"line 4 has 1 cell, but line 1 has 2"}));
+  EXPECT_TRUE(refused("a,b,c\n1,2\n3,4,5\n", {"line 2 has 2 cells"}));
+  EXPECT_TRUE(refused("a,b\n1,2\n3,4,5\n6,7\n", {"line 3 has 3 cells"}));
+  EXPECT_TRUE(refused("a,b\n1,2,3\n", {"line 1", "line 2"}));
+  EXPECT_TRUE(refused("1,2\n3,4,5\n6,7,8\n", {"line 1 has 2 cells"}));
+  EXPECT_TRUE(refused("a,b\n1,\"x\n2,y\n", {"quote in line 2"}));
+  EXPECT_TRUE(refused("\n\n", {"no rows"}));
+  EXPECT_TRUE(refused("PK\3\4", {"Save the sheet as CSV"}));
+  EXPECT_TRUE(refused("\x93NUMPY\1\0v\0\0\0\0\0"s, {"not text"}));
+  EXPECT_TRUE(refuses([&] { read_csv(folder / "none"); }, {"none"}, Code::kNotFound));
+}
+
+TEST_F(CsvFile, TakesItsOtherOptions) {
+  EXPECT_EQ(read("\xE4\xE0\n1\n", {.encoding = "CP1251"}), "да=1");
+  EXPECT_EQ(read("zip,x\n00501,?\n7,2\n", {.text_columns = {"zip"}, .missing = {"?"}}),
+            "zip='00501'|'7' x=nan|2");
+  EXPECT_EQ(read("a  b\nx \"y z\"\n", {.separator = ' '}), "a='x' b='y z'");
+  EXPECT_TRUE(refused("a\n", {"iconv"}, {.encoding = "no such"}));
+  EXPECT_TRUE(refused("a\n", {"separator"}, {.separator = '"'}));
+  EXPECT_TRUE(refused("a\n", {"decimal"}, {.decimal = ';'}));
+  EXPECT_TRUE(refused("a\n", {"header_rows is -1"}, {.header_rows = -1}));
+}
+
+TEST_F(CsvFile, ReadsAGzippedOne) {
+  gzFile file = gzopen((folder / "a.csv.gz").c_str(), "wb");
+  for (int i = 0; i < 30'000; ++i) gzprintf(file, "%d,0.5\n", i);
+  gzclose(file);
+  EXPECT_TRUE(same(read_csv(folder / "a.csv.gz").columns[0], counting(DType::kFloat64, {30'000})));
+}
+
+TEST_F(CsvFile, GivesColumnsAndMatrices) {
+  const Table table = read_csv(file_of("a,b,c,d,d\n1,2.5,3,0,0\n4,5,6x,0,0\n"));
+  EXPECT_TRUE(same(table.column("a"), Tensor({2}, {1.0, 4.0})));
+  EXPECT_TRUE(same(table.matrix({"b", "a"}), Tensor({2, 2}, {2.5F, 1.0F, 5.0F, 4.0F})));
+  EXPECT_TRUE(same(table.matrix({"a"}, DType::kInt32), Tensor({2, 1}, {1, 4})));
+  EXPECT_TRUE(refuses([&] { table.matrix({"b"}, DType::kInt32); }, {"2.5 in row 1"}));
+  EXPECT_TRUE(refuses([&] { table.matrix({"c"}); }, {R"("6x" in row 2)"}));
+  EXPECT_TRUE(refuses([&] { table.column("d"); }, {"2 columns"}));
+  EXPECT_TRUE(refuses([&] { table.column("e"); }, {R"("a", "b")"}, Code::kNotFound));
+}
+
+TEST_F(CsvFile, AnyTextGivesATableOrAnError) {
+  const std::string pieces[] = {",", ",", ";", "\t", "\n", "\n", "\n", "\r", "\"", " ",   "# ",
+                                "0", "1", "234", ".", "-", "a",  "NA", "2020", "\xE4", "Total"};
+  std::mt19937 random(1);
+  int tables = 0;
+  for (int trial = 0; trial < 3000; ++trial) {
+    std::string text;
+    for (auto count = random() % 30; count > 0; --count) text += pieces[random() % std::size(pieces)];
+    try {
+      const Table table = read_csv(file_of(text));
+      ASSERT_EQ(table.names.size(), table.columns.size()) << text;
+      for (const Tensor& column : table.columns) ASSERT_EQ(column.size(), table.rows()) << text;
+      ++tables;
+    } catch (const Error& error) {
+      ASSERT_EQ(error.code(), Code::kInvalidArgument) << text;
+    }
+  }
+  EXPECT_GT(tables, 300);
+}
+
+}  // namespace
+}  // namespace ebb::test

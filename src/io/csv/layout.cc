@@ -83,7 +83,8 @@ class LayoutFinder {
     if (!has_numbers()) return repeats_a_cell(first) ? 0 : 1;
     if (!has_text(row)) {
       if (!has_labels(row) || has_similar_numbers_below(first)) return 0;
-      if (!is_year(numbers_of(row)[0])) fail_header(row);
+      const std::vector<double> labels = numbers_of(row);
+      if (!is_year(labels[0]) || labels[1] != labels[0] + 1) fail_header(row);
       return 1;
     }
     if (has_number(row) && !has_labels(row)) fail_header(row);

@@ -42,7 +42,8 @@ Rows split(const ebb::Tensor& all) {
   std::vector<std::span<const double>> complete;
   for (int64_t i = 0; i < all.shape()[0]; ++i) {
     const auto row = all.values<double>().subspan(i * width, width);
-    if (std::ranges::all_of(row, [](double x) { return std::isfinite(x); })) complete.push_back(row);
+    if (std::ranges::all_of(row, [](double x) { return std::isfinite(x); }))
+      complete.push_back(row);
   }
   const int64_t count = std::ssize(complete), held_out = count / 5;
   fmt::print("{} rows to fit, {} held out, {} dropped for a missing value\n", count - held_out,
@@ -67,7 +68,8 @@ void fit(const Names& names, const Rows& rows) {
   const Output signs = ebb::concat({w, ebb::constant(g, {-1.0})}, 0);
   const Output loss = reduce_mean(square(reduce_sum((data - mean) / spread * signs, {1})));
   const ebb::Operation train =
-      ebb::Sgd({.learning_rate = 0.5 / static_cast<double>(inputs), .momentum = 0.95}).minimize(loss);
+      ebb::Sgd({.learning_rate = 0.5 / static_cast<double>(inputs), .momentum = 0.95})
+          .minimize(loss);
 
   ebb::Session session(g);
   session.initialize();

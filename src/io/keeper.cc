@@ -10,7 +10,9 @@ namespace {
 
 constexpr std::string_view kStepPrefix = "step-";
 
-std::string name_of_step(int64_t step) { return fmt::format("{}{}.safetensors", kStepPrefix, step); }
+std::string name_of_step(int64_t step) {
+  return fmt::format("{}{}.safetensors", kStepPrefix, step);
+}
 
 std::optional<int64_t> step_named(std::string_view name) {
   if (!name.starts_with(kStepPrefix)) return std::nullopt;
@@ -22,10 +24,10 @@ std::optional<int64_t> step_named(std::string_view name) {
 void expect_done(const std::error_code& error, std::string_view verb,
                  const std::filesystem::path& path) {
   if (!error) return;
-  const Error::Code code =
-      error == std::errc::no_such_file_or_directory ? Error::Code::kNotFound
-      : error == std::errc::no_space_on_device      ? Error::Code::kResourceExhausted
-                                                    : Error::Code::kInvalidArgument;
+  const Error::Code code = error == std::errc::no_such_file_or_directory ? Error::Code::kNotFound
+                           : error == std::errc::no_space_on_device
+                               ? Error::Code::kResourceExhausted
+                               : Error::Code::kInvalidArgument;
   fail(code, R"(Cannot {} "{}": {}.)", verb, path.string(), error.message());
 }
 

@@ -171,8 +171,9 @@ Tensor parse_npy(const io::InputFile& file) {
   std::iota(axes.rbegin(), axes.rend(), 0);
   if (header.fortran_order) std::reverse(header.sizes.begin(), header.sizes.end());
   return io::permute_axes(
-      type.numbers != nullptr ? io::read_stored(file, start, *type.numbers, header.sizes, type.order)
-                              : read_npy_strings(file, start, type, header.sizes),
+      type.numbers != nullptr
+          ? io::read_stored(file, start, *type.numbers, header.sizes, type.order)
+          : read_npy_strings(file, start, type, header.sizes),
       axes);
 }
 

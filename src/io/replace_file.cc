@@ -30,7 +30,9 @@ fs::path behind_links(fs::path path) {
   fail_to_write(ELOOP);
 }
 
-fs::path folder_of(const fs::path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
+fs::path folder_of(const fs::path& file) {
+  return file.has_parent_path() ? file.parent_path() : ".";
+}
 
 // Deletes itself unless it has been renamed.
 class PartialFile {
@@ -38,7 +40,7 @@ class PartialFile {
   explicit PartialFile(const fs::path& folder) {
     std::random_device random;
     // Another process may take it for abandoned before it is locked.
-    for (struct stat status {}; status.st_nlink == 0;) {
+    for (struct stat status{}; status.st_nlink == 0;) {
       path_ = folder /
               fmt::format("{}{:08x}{:08x}{}", kPartialPrefix, random(), random(), kPartialSuffix);
       file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));

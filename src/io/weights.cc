@@ -24,7 +24,8 @@ StoredWeights::const_iterator find_weight(const StoredWeights& stored, std::stri
   return stored.find(name);
 }
 
-Tensor with_layout_of(const Variable& variable, const Tensor& stored, const std::vector<int>& axes) {
+Tensor with_layout_of(const Variable& variable, const Tensor& stored,
+                      const std::vector<int>& axes) {
   std::vector<int> in_order(stored.shape().rank());
   std::iota(in_order.begin(), in_order.end(), 0);
   if (!axes.empty() && !std::ranges::is_permutation(axes, in_order)) {

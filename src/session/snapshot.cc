@@ -19,7 +19,8 @@ std::unique_lock<std::recursive_mutex> lock_if_eager(GraphState& graph) {
 
 std::vector<Operation> random_operations(const Graph& graph) {
   std::vector<Operation> found = graph.operations();
-  std::erase_if(found, [](const Operation& op) { return Access::node(op).role() != Role::kRandom; });
+  std::erase_if(found,
+                [](const Operation& op) { return Access::node(op).role() != Role::kRandom; });
   return found;
 }
 

@@ -17,7 +17,8 @@ TEST(Examples, CsvRegressionRecoversAnExactLaw) {
   file << "Sales of 2024\r\n\r\ntown;area;price;rooms\r\nOst;50,5;;2\r\n";
   for (int i = 0; i < 50; ++i) {
     const int area = 40 + i * 37 % 100, rooms = 1 + area / 30 + i % 2;
-    file << fmt::format("Nord;{},5;{};{}\r\n", area, 2000 * area + 1000 - 500 * rooms + 7000, rooms);
+    file << fmt::format("Nord;{},5;{};{}\r\n", area, 2000 * area + 1000 - 500 * rooms + 7000,
+                        rooms);
   }
   file.close();
 

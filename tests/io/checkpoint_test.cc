@@ -119,8 +119,8 @@ TEST_F(Checkpoint, ResumesAnEagerGraph) {
   } first, second;
   for (int i = 0; i < 3; ++i) first.step();
   first.session.save(file);
-  EXPECT_TRUE(refuses([&] { second.session.restore(file); }, {"first step"},
-                      Code::kFailedPrecondition));
+  EXPECT_TRUE(
+      refuses([&] { second.session.restore(file); }, {"first step"}, Code::kFailedPrecondition));
   second.step();
   second.session.run(second.w);
   second.session.restore(file);
@@ -308,7 +308,8 @@ TEST_F(Checkpoint, TheKeeperKeepsTheLastFewAndOtherFiles) {
   EXPECT_TRUE(refuses([&] { keeper.restore_latest(resumed.session); }, {"step-10", "from step 9"},
                       Code::kDataLoss));
   EXPECT_TRUE(refuses([&] { CheckpointKeeper(folder, 0); }, {"at least 1"}));
-  EXPECT_TRUE(refuses([&] { CheckpointKeeper(keeper.path(9), 1); }, {"make the checkpoint folder"}));
+  EXPECT_TRUE(
+      refuses([&] { CheckpointKeeper(keeper.path(9), 1); }, {"make the checkpoint folder"}));
 }
 
 }  // namespace

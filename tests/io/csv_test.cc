@@ -36,7 +36,8 @@ struct CsvFile : InFolder {
   static std::string utf16(std::u16string_view text, bool big_endian) {
     std::string bytes;
     for (const char16_t c : text) {
-      bytes += {static_cast<char>(big_endian ? c >> 8 : c), static_cast<char>(big_endian ? c : c >> 8)};
+      bytes +=
+          {static_cast<char>(big_endian ? c >> 8 : c), static_cast<char>(big_endian ? c : c >> 8)};
     }
     return bytes;
   }
@@ -51,11 +52,17 @@ TEST_F(CsvFile, OrdinaryFormsGiveTheCleanTable) {
       {"semicolons", "site;depth;n\nSüd;1,5;1.200\nOst;-2;\n"},
       {"tabs", "site\tdepth\tn\nSüd\t1,5\t1 200\nOst\t-2\t\n"},
       {"bars", "site|depth|n\nSüd|1.5|1'200\nOst|−2|NA\n"},
-      {"quotes", R"("site","depth","n")" "\n" R"("Süd","1.5","1,200")" "\n" R"("Ost","-2","")"},
+      {"quotes", R"("site","depth","n")"
+                 "\n"
+                 R"("Süd","1.5","1,200")"
+                 "\n"
+                 R"("Ost","-2","")"},
       {"quoted decimal commas", "site,depth,n\nSüd,\"1,5\",1200\nOst,-2,\n"},
       {"padding", " site , depth,\tn\n \"Süd\" , +1.5 , 1.2E3\nOst ,  -2. , #N/A\n"},
       {"empty rows", "\n\nsite,depth,n\n\nSüd,1.5,1200\n,,\n  \nOst,-2,\n\n\n"},
-      {"Windows-1252", "site;depth;n\nS\xFC" "d;1,5;1200\nOst;-2;\n"},
+      {"Windows-1252",
+       "site;depth;n\nS\xFC"
+       "d;1,5;1200\nOst;-2;\n"},
       {"UTF-16", utf16(u"\uFEFFsite\tdepth\tn\r\nSüd\t1.5\t1200\r\nOst\t-2\t\r\n", false)},
       {"UTF-16BE, no mark", utf16(u"site,depth,n\nSüd,1.5,1200\nOst,-2,\n", true)},
       {"title", "Survey\nsite,depth,n\nSüd,1.5,1200\nOst,-2,\n"},
@@ -108,7 +115,11 @@ TEST_F(CsvFile, AnAmbiguousFileNamesTheLineAndTheOptionThatSettlesIt) {
   } cases[] = {
       {"a;b\nx;2\ny;1.234\n", "line 3", "decimal", {.decimal = ','}, "a='x'|'y' b=2|1234"},
       {"a,b\nx,\"1,234\"\n", "line 2", "decimal", {.decimal = '.'}, "a='x' b=1234"},
-      {"a;b\nx;1.5\ny;2,5\n", "line 3", "text_columns", {.text_columns = {"b"}}, "a='x'|'y' b='1.5'|'2,5'"},
+      {"a;b\nx;1.5\ny;2,5\n",
+       "line 3",
+       "text_columns",
+       {.text_columns = {"b"}},
+       "a='x'|'y' b='1.5'|'2,5'"},
       {"x\n1,5\n2,5\n", "line 2", "decimal", {.decimal = ','}, "x=1.5|2.5"},
       {"a,b;c\nd,e;f\n", "line 1", "separator", {.separator = ';'}, "a,b='d,e' c='f'"},
       {"0,1\n0.5,0.25\n", "line 1", "header_rows", {.header_rows = 1}, "0=0.5 1=0.25"},
@@ -169,13 +180,15 @@ TEST_F(CsvFile, GivesColumnsAndMatrices) {
 }
 
 TEST_F(CsvFile, AnyTextGivesATableOrAnError) {
-  const std::string pieces[] = {",", ",", ";", "\t", "\n", "\n", "\n", "\r", "\"", " ",   "# ",
-                                "0", "1", "234", ".", "-", "a",  "NA", "2020", "\xE4", "Total"};
+  const std::string pieces[] = {",",  ",",  ";", "\t", "\n",   "\n",   "\n",
+                                "\r", "\"", " ", "# ", "0",    "1",    "234",
+                                ".",  "-",  "a", "NA", "2020", "\xE4", "Total"};
   std::mt19937 random(1);
   int tables = 0;
   for (int trial = 0; trial < 3000; ++trial) {
     std::string text;
-    for (auto count = random() % 30; count > 0; --count) text += pieces[random() % std::size(pieces)];
+    for (auto count = random() % 30; count > 0; --count)
+      text += pieces[random() % std::size(pieces)];
     try {
       const Table table = read_csv(file_of(text));
       ASSERT_EQ(table.names.size(), table.columns.size()) << text;

@@ -51,9 +51,9 @@ inline testing::AssertionResult same(const Tensor& actual, const Tensor& expecte
   return testing::AssertionFailure() << to_string(actual) << " is not " << to_string(expected);
 }
 
-inline constexpr DType kNumericDTypes[] = {DType::kFloat32, DType::kFloat64, DType::kFloat16,
-                                           DType::kBFloat16, DType::kInt32, DType::kInt64,
-                                           DType::kUInt8, DType::kBool};
+inline constexpr DType kNumericDTypes[] = {DType::kFloat32,  DType::kFloat64, DType::kFloat16,
+                                           DType::kBFloat16, DType::kInt32,   DType::kInt64,
+                                           DType::kUInt8,    DType::kBool};
 
 /// 0, 1, 2 and so on.
 inline Tensor counting(DType dtype, const Shape& shape) {

@@ -58,7 +58,8 @@ TEST_F(Npy, ReadsOtherTypesOrdersAndVersions) {
   EXPECT_TRUE(same(read_npy(array("'|u1'", "(2L, 2L, 2L)", "\0\4\2\6\1\5\3\7"s, "True")),
                    counting(DType::kUInt8, {2, 2, 2})));
   const std::string header = R"({"shape":(),"fortran_order":True,"descr":"|u1"})";
-  const fs::path second = file_of("\x93NUMPY\2\0"s + char(header.size()) + "\0\0\0"s + header + "\7");
+  const fs::path second =
+      file_of("\x93NUMPY\2\0"s + char(header.size()) + "\0\0\0"s + header + "\7");
   EXPECT_TRUE(same(read_npy(second), uint8_t{7}));
 }
 

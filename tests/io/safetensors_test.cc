@@ -12,8 +12,8 @@ struct SafetensorsFile : InFolder {
   }
   static std::string entry(const std::string& name, const std::string& dtype,
                            const std::string& shape, const std::string& offsets) {
-    return fmt::format(R"("{}":{{"data_offsets":{},"dtype":"{}","shape":{}}})", name, offsets, dtype,
-                       shape);
+    return fmt::format(R"("{}":{{"data_offsets":{},"dtype":"{}","shape":{}}})", name, offsets,
+                       dtype, shape);
   }
   void expect_refusal(const std::string& entries, const std::string& elements, Code code,
                       const std::string& phrase) const {
@@ -63,10 +63,12 @@ TEST_F(SafetensorsFile, NamesWhatIsWrongWithAHeader) {
   expect_refusal(a, "123", Code::kDataLoss, "too long");
   expect_refusal(a + ',', "12", Code::kDataLoss, "JSON");
   expect_refusal(a + ',' + a, "12", Code::kDataLoss, "twice");
-  expect_refusal(a + ',' + entry("b", "U8", "[2]", "[1,3]"), "123", Code::kDataLoss, "\"b\" starts");
+  expect_refusal(a + ',' + entry("b", "U8", "[2]", "[1,3]"), "123", Code::kDataLoss,
+                 "\"b\" starts");
   expect_refusal(entry("a", "F32", "[2]", "[0,2]"), "12", Code::kDataLoss, "F32[2], but has 2");
   expect_refusal(entry("a", "U8", "[-2]", "[0,2]"), "12", Code::kDataLoss, "shape");
-  expect_refusal(entry("a", "U8", "[4294967296,4294967296]", "[0,0]"), "", Code::kDataLoss, "has 0");
+  expect_refusal(entry("a", "U8", "[4294967296,4294967296]", "[0,0]"), "", Code::kDataLoss,
+                 "has 0");
   expect_refusal(entry("a", "U8", "[2]", "[2,0]"), "12", Code::kDataLoss, "data_offsets");
   expect_refusal(entry("a", "F8_E4M3", "[2]", "[0,2]"), "12", Code::kUnimplemented, "F8_E4M3");
   expect_refusal(R"("a":3)", "", Code::kDataLoss, "dtype");
@@ -85,7 +87,8 @@ TEST_F(SafetensorsFile, RefusesWhatTheFormatCannotHold) {
 }
 
 TEST_F(SafetensorsFile, ReplacesOnlyFiles) {
-  EXPECT_TRUE(refuses([&] { write_safetensors(folder / "no/a", {}); }, {"folder"}, Code::kNotFound));
+  EXPECT_TRUE(
+      refuses([&] { write_safetensors(folder / "no/a", {}); }, {"folder"}, Code::kNotFound));
   EXPECT_TRUE(refuses([&] { write_safetensors(folder, {}); }, {"is a folder"}));
   ASSERT_EQ(mkfifo(file.c_str(), 0600), 0);
   EXPECT_TRUE(refuses([&] { write_safetensors(file, {}); }, {"pipe"}));

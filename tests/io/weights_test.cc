@@ -67,8 +67,11 @@ TEST_F(Weights, ThatDoNotFitChangeNothing) {
   EXPECT_TRUE(refuses(loading("x", 1), {"int32 does not convert to float32"}));
   EXPECT_TRUE(refuses(loading("x", 1e300), {"1e+300"}));
   EXPECT_TRUE(refuses(loading("n", int64_t{1} << 40), {"1099511627776"}));
-  EXPECT_TRUE(refuses([&] { load_weights(session, {{"model.w", transposed}}); },
-                      {"\"first\"", "\"model.w\""}, Code::kNotFound));
+  EXPECT_TRUE(refuses(
+      [&] {
+        load_weights(session, {{"model.w", transposed}});
+      },
+      {"\"first\"", "\"model.w\""}, Code::kNotFound));
   const WeightOptions foreign{.variables = {variable(Graph(), "first", 0.0F)}};
   EXPECT_TRUE(refuses([&] { load_weights(session, {{"first", 1.0F}}, foreign); }, {"not in the"}));
   EXPECT_TRUE(same(session.run(first), 0.0F));

@@ -82,7 +82,8 @@ class ColumnMaker {
 
   Readings read_both_ways(size_t column) {
     Readings both{column, read(column, '.'), read(column, ',')};
-    const bool points = both.points.unreadable == nullptr, commas = both.commas.unreadable == nullptr;
+    const bool points = both.points.unreadable == nullptr,
+               commas = both.commas.unreadable == nullptr;
     if (points != commas) marks_seen_.insert(points ? '.' : ',');
     for (size_t i = 0; points && commas && i < layout_.body.size() && !both.differing; ++i) {
       const double a = both.points.values[i], b = both.commas.values[i];

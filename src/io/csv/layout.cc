@@ -20,7 +20,8 @@ bool same_cells(const Row& a, const Row& b) {
 
 bool is_total(const Row& row) {
   static constexpr std::array<std::string_view, 10> kWords{
-      "total", "totals", "grand total", "sum", "summe", "gesamt", "somme", "totale", "totaal", "suma"};
+      "total",  "totals", "grand total", "sum",    "summe",
+      "gesamt", "somme",  "totale",      "totaal", "suma"};
   const auto label = std::ranges::find_if_not(row.cells, &Cell::is_blank);
   if (label == row.cells.end()) return false;
   std::string word(label->trimmed());
@@ -88,7 +89,8 @@ class LayoutFinder {
       return 1;
     }
     if (has_number(row) && !has_labels(row)) fail_header(row);
-    if (first + 2 < rows_.size() && is_names(rows_[first + 1]) && !repeats_a_cell(first + 1, true)) {
+    if (first + 2 < rows_.size() && is_names(rows_[first + 1]) &&
+        !repeats_a_cell(first + 1, true)) {
       fail(
           "lines {} and {} both have text where the rows below have numbers. Set "
           "CsvOptions::header_rows to 2 if the second has units or the like, header_rows to 1 if "
@@ -230,7 +232,8 @@ Layout find_layout(std::vector<Row> rows, const CsvOptions& options) {
   for (size_t i = first + header_rows; i < rows.size(); ++i) {
     // Files that were joined repeat their header.
     if (has_numbers && same_cells(rows[i], layout.header)) continue;
-    if (rows[i].is_comment() && (!rows[i].fits(layout.width) || (layout.width == 1 && has_numbers))) {
+    if (rows[i].is_comment() &&
+        (!rows[i].fits(layout.width) || (layout.width == 1 && has_numbers))) {
       continue;
     }
     if (rows[i].fits(layout.width)) {

@@ -43,7 +43,8 @@ std::optional<double> parse_plain(std::string_view text) {
   double value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   const bool underflows = error == std::errc::result_out_of_range && text.find('-') < text.size();
-  if (end != text.data() + text.size() || (error != std::errc() && !underflows)) return std::nullopt;
+  if (end != text.data() + text.size() || (error != std::errc() && !underflows))
+    return std::nullopt;
   return value;
 }
 

@@ -28,7 +28,8 @@ Table parse_csv(std::string_view text, const CsvOptions& options) {
   csv::Source source{text};
   std::optional<char> separator = options.separator;
   // Excel's way to name it.
-  if (const std::string_view line = source.first_line(); line.size() == 5 && line.starts_with("sep=")) {
+  if (const std::string_view line = source.first_line();
+      line.size() == 5 && line.starts_with("sep=")) {
     separator = separator.value_or(line[4]);
     source.skip_line();
   }

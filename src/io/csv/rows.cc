@@ -69,7 +69,8 @@ class Splitter {
     std::string_view rest = text.substr(close + 1);
     if (separator_ != ' ') rest = after_padding(rest);
     int64_t breaks = 0;
-    for (Source part{inside}; part.first_line().size() < part.text.size(); ++breaks) part.skip_line();
+    for (Source part{inside}; part.first_line().size() < part.text.size(); ++breaks)
+      part.skip_line();
     if (!rest.empty() && !ends_cell(rest[0])) {
       if (breaks > 0) fail_unclosed();
       return std::nullopt;

@@ -93,11 +93,11 @@ size_t usual_width(std::span<const Row> rows, size_t least) {
     if (row.cells.size() >= least && !row.is_comment()) ++counts[row.cells.size()];
   }
   size_t usual = 0, most = 0;
-  for (const auto [width, count] : counts) {
+  for (const auto& [width, count] : counts) {
     if (count >= most) std::tie(usual, most) = std::tie(width, count);
   }
   // Where only some rows end in a separator, that is no column.
-  for (const auto [width, count] : counts) {
+  for (const auto& [width, count] : counts) {
     const auto agrees = [&, narrow = width](const Row& row) {
       return row.cells.size() != usual || row.fits(narrow);
     };

@@ -73,7 +73,11 @@ TEST_F(Weights, ThatDoNotFitChangeNothing) {
       },
       {"\"first\"", "\"model.w\""}, Code::kNotFound));
   const WeightOptions foreign{.variables = {variable(Graph(), "first", 0.0F)}};
-  EXPECT_TRUE(refuses([&] { load_weights(session, {{"first", 1.0F}}, foreign); }, {"not in the"}));
+  EXPECT_TRUE(refuses(
+      [&] {
+        load_weights(session, {{"first", 1.0F}, {"x", 1.0F}}, foreign);
+      },
+      {"not in the"}));
   EXPECT_TRUE(same(session.run(first), 0.0F));
 }
 

@@ -35,8 +35,9 @@ Table parse_csv(std::string_view text, const CsvOptions& options) {
   }
   while (source.line <= options.title_lines.value_or(0) && !source.text.empty()) source.skip_line();
   if (!separator) separator = csv::find_separator(source, options);
-  return csv::make_table(csv::find_layout(csv::split_rows(source, *separator), options), *separator,
-                         options);
+  std::vector<csv::Row> rows;
+  csv::split_rows(source, *separator, rows);
+  return csv::make_table(csv::find_layout(std::move(rows), options), *separator, options);
 }
 
 }  // namespace

@@ -49,7 +49,8 @@ class Splitter {
 
   Cell plain_cell() {
     std::string_view& text = source_.text;
-    size_t end = 0;
+    // NumPy writes a header as "# x y".
+    size_t end = separator_ == ' ' && text.starts_with("# ") ? 2 : 0;
     while (end < text.size() && !ends_cell(text[end])) ++end;
     const Cell cell{trim(text.substr(0, end))};
     text.remove_prefix(end);
@@ -143,8 +144,7 @@ void Source::skip_line() {
   ++line;
 }
 
-std::vector<Row> split_rows(Source source, char separator, size_t most) {
-  std::vector<Row> rows;
+void split_rows(Source source, char separator, std::vector<Row>& rows, size_t most) {
   Row row;
   for (Splitter splitter(source, separator); !splitter.done() && rows.size() < most;) {
     splitter.read_row(row);
@@ -156,7 +156,6 @@ std::vector<Row> split_rows(Source source, char separator, size_t most) {
     if (!is_empty) rows.push_back(row);
     row.after_empty = is_empty;
   }
-  return rows;
 }
 
 }  // namespace ebb::csv

@@ -42,9 +42,10 @@ struct Source {
   void skip_line();
 };
 
-/// The first `most` rows that are not empty. Throws if a quote is not closed.
-std::vector<Row> split_rows(Source source, char separator,
-                            size_t most = std::numeric_limits<size_t>::max());
+/// Adds the rows that are not empty, until there are `most`. If a quote is not closed, it throws,
+/// having added those before it.
+void split_rows(Source source, char separator, std::vector<Row>& rows,
+                size_t most = std::numeric_limits<size_t>::max());
 
 std::string_view trim(std::string_view text);  ///< Of spaces, tabs and no-break spaces.
 

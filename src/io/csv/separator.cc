@@ -21,6 +21,7 @@ struct Trial {
   char separator;
   std::vector<Row> rows;
   size_t width = 0, first = 0, fitting = 0;
+  bool leaves_a_quote_open = false;
   bool leaves_separators = false;  // Whether text in the body has another one outside quotes.
 
   std::span<const Row> table() const { return std::span(rows).subspan(first); }
@@ -40,9 +41,9 @@ bool has_only_numbers(const Row& row) {
 Trial try_separator(Source source, char separator) {
   Trial trial{separator};
   try {
-    trial.rows = split_rows(source, separator, kSampleRows);
+    split_rows(source, separator, trial.rows, kSampleRows);
   } catch (const Error&) {
-    return trial;  // Where a quote ends depends on the separator.
+    trial.leaves_a_quote_open = true;
   }
   trial.width = usual_width(trial.rows, 2);
   if (trial.width == 0) return trial;
@@ -63,11 +64,13 @@ void keep_cheapest(std::vector<Trial>& trials, const Cost& cost) {
 }
 
 // Whether commas cut numbers such as 1,5 in two, rather than separate columns.
-bool cuts_decimal_commas(const Trial& commas, Source source, const CsvOptions& options) {
+bool cuts_decimal_commas(const Trial& commas, const CsvOptions& options) {
   if (commas.separator != ',' || commas.width != 2 || options.decimal == '.') return false;
-  const std::vector<Row> lines = split_rows(source, kNoSeparator, kSampleRows);
-  for (const Row& line : lines) {
-    if (line.line >= commas.table()[0].line && !parse_number(line[0].raw, ',')) return false;
+  for (const Row& row : commas.table()) {
+    std::string line(row[0].raw);
+    if (row.cells.size() > 1) line.append(",").append(row[1].raw);
+    const bool adjacent = row[0].raw.end() + 1 == row[1].raw.begin() || row.cells.size() == 1;
+    if (row.cells.size() > 2 || !adjacent || !parse_number(line, ',')) return false;
   }
   if (options.decimal == ',') return true;
   if (commas.first == 0 && commas.misfits() == 0) return false;
@@ -118,6 +121,7 @@ char find_separator(Source source, const CsvOptions& options) {
   if (trials.empty()) return spaces_or_none(source);
   if (is_rare(trials[0]) && spaces_or_none(source) == ' ') return ' ';
 
+  keep_cheapest(trials, [](const Trial& trial) { return trial.leaves_a_quote_open; });
   keep_cheapest(trials, [](const Trial& trial) { return trial.leaves_separators; });
   keep_cheapest(trials, [](const Trial& trial) { return trial.misfits(); });
   keep_cheapest(trials, [](const Trial& trial) { return trial.separator != '\t'; });
@@ -126,7 +130,7 @@ char find_separator(Source source, const CsvOptions& options) {
     fail("its cells could be separated by {} or by {}, from line {} on. Set CsvOptions::separator.",
          spelled(trials[0].separator), spelled(trials[1].separator), trials[0].table()[0].line);
   }
-  return cuts_decimal_commas(trials[0], source, options) ? kNoSeparator : trials[0].separator;
+  return cuts_decimal_commas(trials[0], options) ? kNoSeparator : trials[0].separator;
 }
 
 }  // namespace ebb::csv

@@ -1,4 +1,4 @@
-// All of Ebb, apart from the Eigen views of "ebb/eigen.h".
+// All of Ebb, apart from "ebb/eigen.h" and the optional "ebb/graph_def.h" and "ebb/summary.h".
 // Beside `using namespace std`, write ebb::rank, ebb::identity and ebb::stack.
 #pragma once
 

@@ -2,6 +2,7 @@
 
 #include <iconv.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <memory>
@@ -20,8 +21,12 @@ std::string encoding_by_start(std::string_view bytes) {
   if (bytes.starts_with(kUtf8Mark)) return "UTF-8";
   if (bytes.starts_with("\xFF\xFE\0\0"sv) || bytes.starts_with("\0\0\xFE\xFF"sv)) return "UTF-32";
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) return "UTF-16";
-  const size_t zero = bytes.substr(0, 64).find('\0');
-  return zero == std::string_view::npos ? "" : zero % 2 == 0 ? "UTF-16BE" : "UTF-16LE";
+  // In UTF-16, every digit, separator and Latin letter has a zero byte.
+  const std::string_view start = bytes.substr(0, 1024);
+  std::array<size_t, 2> zeros{};
+  for (size_t i = 0; i < start.size(); ++i) zeros[i % 2] += start[i] == '\0' ? 1 : 0;
+  if (std::max(zeros[0], zeros[1]) <= 1 + start.size() / 8) return "";
+  return zeros[0] > zeros[1] ? "UTF-16BE" : "UTF-16LE";
 }
 
 }  // namespace
@@ -57,9 +62,12 @@ std::string decode_text(std::string_view bytes, std::string encoding) {
   if (encoding.empty()) encoding = encoding_by_start(bytes);
   std::optional<std::string> text = recode(bytes, encoding.empty() ? "UTF-8" : encoding, "UTF-8");
   if (!text && encoding.empty()) text = recode(bytes, "CP1252", "UTF-8");
-  if (!text || text->find('\0') != std::string::npos) {
+  if (!text) {
     fail("it is not text in {}. If it is in another encoding, set CsvOptions::encoding.",
          encoding.empty() ? "UTF-8 or Windows-1252" : encoding);
+  }
+  if (const auto zero = std::ranges::find(*text, '\0'); zero != text->end()) {
+    fail("it is not text: line {} has a zero byte.", 1 + std::count(text->begin(), zero, '\n'));
   }
   while (text->starts_with(kUtf8Mark)) text->erase(0, kUtf8Mark.size());
   if (text->ends_with('\x1A')) text->pop_back();  // DOS's end of file.

@@ -74,6 +74,10 @@ TEST_F(CsvFile, OrdinaryFormsGiveTheCleanTable) {
       {"Excel's hint", "sep=;\nsite;depth;n\nSüd;1,5;1200\nOst;-2;\n"},
       {"empty columns", ",site,depth,n,,\n,Süd,1.5,1200,,\n,Ost,-2,,,\n"},
       {"separators at the end", "site,depth,n\nSüd,1.5,1200,\nOst,-2,,\n"},
+      {"currency", "site,depth,n\nSüd,$1.50,\"$1,200\"\nOst,($2.00),\n"},
+      {"currency after", "site;depth;n\nSüd;1,50 €;1.200 €\nOst;-2,00 €;\n"},
+      {"percentages", "site,depth,n\nSüd,150%,1200\nOst,-200%,\n"},
+      {"minus last", "site;depth;n\nSüd;1,50;1200\nOst;2,00-;\n"},
       {"joined files", "site,depth,n\nSüd,1.5,1200\nsite,depth,n\nOst,-2,\n"},
   };
   for (const auto& [why, bytes] : forms) {
@@ -102,6 +106,7 @@ TEST_F(CsvFile, ReadsOtherShapesOfTable) {
       {"name;age\nLee, Ann;3\nLi, Bo;4\n", "name='Lee, Ann'|'Li, Bo' age=3|4"},
       {"a,b\n\"x, \"\"y\"\"\r\nz\",1\n5\" disk,2\n", "a='x, \"y\"\nz'|'5\" disk' b=1|2"},
       {"a,b\n1,1\n2,2\n3,4x\n", "a=1|2|3 b='1'|'2'|'4x'"},
+      {"n,a,b\n1,$1,(1)\n2,£2,18-\n", "n=1|2 a='$1'|'£2' b='(1)'|'18-'"},
       {"a;b\n01.02.2024;-inf\n0x10;1e-999\n", "a='01.02.2024'|'0x10' b=-inf|0"},
   };
   for (const auto& [bytes, table] : cases) EXPECT_EQ(read(bytes), table) << bytes;
@@ -145,6 +150,7 @@ TEST_F(CsvFile, NamesTheLineOfAMistake) {
   EXPECT_TRUE(refused("1,2\n3,4,5\n6,7,8\n", {"line 1 has 2 cells"}));
   EXPECT_TRUE(refused("a,b\n1,\"x\n2,y\n", {"quote in line 2"}));
   EXPECT_TRUE(refused("\n\n", {"no rows"}));
+  EXPECT_TRUE(refused("a,b\n1,\0\n"s, {"line 2 has a zero byte"}));
   EXPECT_TRUE(refused("PK\3\4", {"Save the sheet as CSV"}));
   EXPECT_TRUE(refused("\x93NUMPY\1\0v\0\0\0\0\0"s, {"not text"}));
   EXPECT_TRUE(refuses([&] { read_csv(folder / "none"); }, {"none"}, Code::kNotFound));

@@ -70,12 +70,16 @@ class ColumnMaker {
 
   Reading read(size_t column, char decimal) const {
     Reading reading;
+    std::optional<std::string_view> unit;
     for (const Row& row : layout_.body) {
-      const std::optional<double> value = is_missing(row[column], options_)
-                                              ? std::numeric_limits<double>::quiet_NaN()
-                                              : parse_number(row[column].trimmed(), decimal);
-      if (!value) return {.unreadable = &row};
-      reading.values.push_back(*value);
+      if (is_missing(row[column], options_)) {
+        reading.values.push_back(std::numeric_limits<double>::quiet_NaN());
+        continue;
+      }
+      const std::optional<Number> number = parse_number(row[column].trimmed(), decimal);
+      if (!number || number->unit != unit.value_or(number->unit)) return {.unreadable = &row};
+      unit = number->unit;
+      reading.values.push_back(number->value);
     }
     return reading;
   }
@@ -116,8 +120,9 @@ class ColumnMaker {
       if (!is_missing(row[both.column], options_) && !is_number(row[both.column].trimmed())) return;
     }
     const Row &comma = *both.points.unreadable, &point = *both.commas.unreadable;
+    if (&comma == &point) return;  // It is the unit that changes.
     fail(
-        "a column has both decimal marks: {} in line {}, and {} in line {}. Correct one, or name "
+        "a column has numbers of two kinds: {} in line {}, and {} in line {}. Correct one, or name "
         "the column in CsvOptions::text_columns.",
         io::excerpt(point[both.column].raw), point.line, io::excerpt(comma[both.column].raw),
         comma.line);

@@ -122,8 +122,9 @@ class LayoutFinder {
     for (const size_t column : numeric_) {
       const std::string_view text = row[column].trimmed();
       if (!is_number(text)) continue;
+      const std::optional<Number> number = parse_number(text, '.');
       const bool whole = text.find_first_of(".,") == std::string_view::npos;
-      numbers.push_back(whole ? parse_number(text, '.').value_or(NAN) : NAN);
+      numbers.push_back(whole && number ? number->value : NAN);
     }
     return numbers;
   }

@@ -3,6 +3,8 @@
 #include <charconv>
 #include <string>
 
+#include "io/csv/rows.h"
+
 namespace ebb::csv {
 namespace {
 
@@ -59,13 +61,45 @@ std::optional<double> parse_magnitude(std::string_view text, char decimal) {
   return parse_plain(plain->append(text));
 }
 
+bool take_minus(std::string_view& text) {
+  return take_prefix(text, "-") || take_prefix(text, "\u2212");
+}
+
+// Takes it from either end of `text`.
+std::string_view take_unit(std::string_view& text) {
+  for (const std::string_view unit : {"%", "$", "€", "£", "¥"}) {
+    if (text.ends_with(unit)) {
+      text.remove_suffix(unit.size());
+    } else if (unit == "%" || !take_prefix(text, unit)) {
+      continue;
+    }
+    text = trim(text);
+    return unit;
+  }
+  return {};
+}
+
+// Takes an accountant's sign: (1.50) or 1.50-. A bare (1) or 18- is more likely a label.
+bool take_debit(std::string_view& text) {
+  const bool brackets = text.starts_with('(') && text.ends_with(')');
+  if (!brackets && !text.ends_with('-')) return false;
+  const std::string_view inside = text.substr(0, text.size() - 1).substr(brackets ? 1 : 0);
+  if (inside.find_first_not_of("0123456789") == std::string_view::npos) return false;
+  text = inside;
+  return true;
+}
+
 }  // namespace
 
-std::optional<double> parse_number(std::string_view text, char decimal) {
-  const bool negative = take_prefix(text, "-") || take_prefix(text, "\u2212");
-  if (!negative) take_prefix(text, "+");
+std::optional<Number> parse_number(std::string_view text, char decimal) {
+  if (const std::optional<double> value = parse_magnitude(text, decimal)) return Number{*value};
+  bool negative = take_debit(text) || take_minus(text);
+  const bool positive = !negative && take_prefix(text, "+");
+  const std::string_view unit = take_unit(text);
+  if (!negative && !positive) negative = take_debit(text) || take_minus(text);
   const std::optional<double> magnitude = parse_magnitude(text, decimal);
-  return magnitude && negative ? -*magnitude : magnitude;
+  if (!magnitude) return std::nullopt;
+  return Number{(negative ? -*magnitude : *magnitude) / (unit == "%" ? 100 : 1), unit};
 }
 
 }  // namespace ebb::csv

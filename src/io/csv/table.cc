@@ -18,8 +18,10 @@ namespace {
         "for a missing number, add it to CsvOptions::missing.",
         io::excerpt(name), io::excerpt(cell), row + 1);
   }
-  fail("Table::matrix: the column {} is text. Check CsvOptions::decimal and text_columns.",
-       io::excerpt(name));
+  fail(
+      "Table::matrix: the column {} is text. Check that its numbers have one unit, and "
+      "CsvOptions::decimal and text_columns.",
+      io::excerpt(name));
 }
 
 }  // namespace

@@ -11,6 +11,7 @@ list(FILTER sources EXCLUDE REGEX "/protobuf/[^/]*$")
 file(GLOB cpu_sources CONFIGURE_DEPENDS backends/cpu/*.cc)
 file(GLOB simd_sources CONFIGURE_DEPENDS backends/cpu/simd/*.cc)
 list(FILTER sources EXCLUDE REGEX "/graph_def/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/c_api/[^/]*$")
 add_library(ebb ${sources})
 ebb_batch_sources(ebb)
 # The kernels stay out of the batches, so that their inlining does not depend on them.
@@ -42,6 +43,7 @@ set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS -O3)
 
 if(EBB_WITH_PROTOBUF)
   add_subdirectory(graph_def)
+  add_subdirectory(c_api)
 endif()
 
 if(EBB_INSTALL)

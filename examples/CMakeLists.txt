@@ -10,3 +10,7 @@ foreach(source IN LISTS sources)
   target_compile_options(${example} PRIVATE $<$<CONFIG:Release>:-O1>)
   add_dependencies(examples ${example})
 endforeach()
+
+if(TARGET ebb::c)
+  add_subdirectory(c)
+endif()

@@ -99,6 +99,7 @@ TEST_F(CsvFile, ReadsOtherShapesOfTable) {
       {"land,2019,2020\na,1,2\nb,3,4\n", "land='a'|'b' 2019=1|3 2020=2|4"},
       {"x\n1.234\n\"\"\n2\n", "x=1.234|nan|2"},
       {"name\nAnn Lee\nBo Li\n", "name='Ann Lee'|'Bo Li'"},
+      {"x\n1 200\n3 400\n", "x=1200|3400"},
       {"x,y\n", "x= y="},
       {"name,town\nAnn,Oslo\n", "name='Ann' town='Oslo'"},
       {"a,yes\nb,yes\n", "column1='a'|'b' column2='yes'|'yes'"},
@@ -134,6 +135,11 @@ TEST_F(CsvFile, AnAmbiguousFileNamesTheLineAndTheOptionThatSettlesIt) {
       {"a,b\nx,1\ny,2\nTotal,3\n", "line 4", "footer_rows", {.footer_rows = 1}, "a='x'|'y' b=1|2"},
       {"a,b\n1,2\n3,4\n\nFrom us,\n", "line 5", "footer_rows", {.footer_rows = 1}, "a=1|3 b=2|4"},
       {"a,b\n1,2\n3,4\nFrom us\n", "line 4", "footer_rows", {.footer_rows = 1}, "a=1|3 b=2|4"},
+      {"by,us\nn,3\n\nt,v\n1,2\n3,4\n5,6\n",
+       "line 4",
+       "title_lines",
+       {.title_lines = 3},
+       "t=1|3|5 v=2|4|6"},
       {"a\nb\nc\nd, e\n", "line", "separator", {.separator = ';'}, "a='b'|'c'|'d, e'"},
   };
   for (const auto& one : cases) {

@@ -171,15 +171,21 @@ class LayoutFinder {
     if (row.is_comment()) return next.is_comment() || is_names(next) || !is_names(row) ? 1 : 0;
 
     // Spreadsheets pad a title with empty cells; other titles end at an empty row.
-    bool padded = true;
+    size_t full_rows = 0;
     for (size_t end = at + 1; end < std::min(rows_.size(), at + kMostTitleRows); ++end) {
       const Row &last = rows_[end - 1], &header = rows_[end];
       if (end > at + 1 && is_number(last[0].trimmed())) break;
-      padded &= last.filled() == 1 || (last.filled() == 2 && last.extent() < width_);
-      const bool set_apart = header.after_empty && end - at < rows_.size() - end;
+      const bool padded = last.filled() == 1 || (last.filled() == 2 && last.extent() < width_);
+      full_rows += padded ? 0 : 1;
       if (!is_names(header) || same_cells(row, header)) continue;
-      if (set_apart && !repeats_a_cell(end, true)) return end - at;
-      if (padded && header.filled() > last.filled()) return end - at;
+      if (full_rows == 0 && header.filled() > last.filled()) return end - at;
+      if (!header.after_empty || end - at >= rows_.size() - end || repeats_a_cell(end, true))
+        continue;
+      if (full_rows < 2) return end - at;
+      fail(
+          "the table could start at line {} or at line {}. Set CsvOptions::title_lines to {} or to "
+          "{}.",
+          row.line, header.line, row.line - 1, header.line - 1);
     }
     const bool alone = width_ > 1 && row.filled() == 1 && !is_number(row[0].trimmed());
     const bool in_text_column = has_numbers() && !has_text(row) && !next.after_empty;

@@ -37,6 +37,11 @@ bool has_only_numbers(const Row& row) {
   return std::ranges::all_of(row.cells, [](const Cell& cell) { return is_number(cell.raw); });
 }
 
+// Whether it would be one if it had not been cut.
+bool is_one_number(const Row& row) {
+  return is_number({row.cells.front().raw.begin(), row.cells.back().raw.end()});
+}
+
 // Its width is 0 if it finds no table.
 Trial try_separator(Source source, char separator) {
   Trial trial{separator};
@@ -66,12 +71,7 @@ void keep_cheapest(std::vector<Trial>& trials, const Cost& cost) {
 // Whether commas cut numbers such as 1,5 in two, rather than separate columns.
 bool cuts_decimal_commas(const Trial& commas, const CsvOptions& options) {
   if (commas.separator != ',' || commas.width != 2 || options.decimal == '.') return false;
-  for (const Row& row : commas.table()) {
-    std::string line(row[0].raw);
-    if (row.cells.size() > 1) line.append(",").append(row[1].raw);
-    const bool adjacent = row[0].raw.end() + 1 == row[1].raw.begin() || row.cells.size() == 1;
-    if (row.cells.size() > 2 || !adjacent || !parse_number(line, ',')) return false;
-  }
+  if (!std::ranges::all_of(commas.table(), is_one_number)) return false;
   if (options.decimal == ',') return true;
   if (commas.first == 0 && commas.misfits() == 0) return false;
   fail(
@@ -83,9 +83,11 @@ bool cuts_decimal_commas(const Trial& commas, const CsvOptions& options) {
 // For a file with none of the usual separators: spaces if they separate numbers, as in NumPy's.
 char spaces_or_none(Source source) {
   const Trial spaces = try_separator(source, ' ');
-  const bool numbers = spaces.width > 0 && spaces.rows.back().fits(spaces.width) &&
-                       has_only_numbers(spaces.rows.back());
-  return numbers ? ' ' : kNoSeparator;
+  if (spaces.width == 0 || !spaces.rows.back().fits(spaces.width)) return kNoSeparator;
+  // Below one name, or among plain numbers, 1 200 is a single number.
+  const bool grouped = (spaces.first > 0 || spaces.misfits() > 0) && !spaces.rows[0].is_comment() &&
+                       std::ranges::all_of(spaces.table(), is_one_number);
+  return has_only_numbers(spaces.rows.back()) && !grouped ? ' ' : kNoSeparator;
 }
 
 }  // namespace

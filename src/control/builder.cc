@@ -266,7 +266,9 @@ Added add_control(const Graph& graph, Construct construct, const Outputs& leadin
     const Scope inside = Access::enter(graph, context);
     for (Node* variable : layout.variables) {
       const Output read = Access::output({variable, 0});
-      inputs.push_back(graph.add("ReadVariableOp", {read}, {{"latest", true}}).output(0));
+      // An assignment builds on those before it. A mere read sees only what it depends on.
+      const Attrs which{{"latest", assigned.contains(variable)}};
+      inputs.push_back(graph.add("ReadVariableOp", {read}, which).output(0));
     }
     if (layout.salt >= 0) {
       const Output draw = random_uniform(graph, Shape(), DType::kFloat64);

@@ -1,9 +1,12 @@
 // cond(), while_loop(), scan() and recompute().
 #include "ebb/control_flow.h"
 
+#include <algorithm>
+
 #include "autodiff/conform.h"
 #include "control/builder.h"
 #include "control/eager.h"
+#include "ebb/custom_op.h"
 #include "ebb/ops/array.h"
 #include "graph/emit.h"
 #include "ops/lists.h"
@@ -122,11 +125,16 @@ Outputs recompute(const std::function<Outputs(const Outputs&)>& fn, const Output
   const Graph graph = graph_of("recompute", inputs);
   autodiff::expect_in_graph("recompute", "inputs", inputs, graph);
   expect_callable("recompute", "fn", bool(fn));
-  if (Access::state(graph).is_eager()) return fn(inputs);
+  if (Access::state(graph).is_eager()) return control::eager::call(fn, inputs);
   const Transaction transaction(graph);
+  const auto& nodes = Access::state(graph).nodes;
+  const int64_t first = std::ssize(nodes);
   const Functions functions(graph, Construct::kCall, "recompute");
   const Closure closure = functions.open("body", "body").close(fn(inputs));
-  return functions.add({}, {closure}, {{"recompute", true}}).results();
+  const bool repeatable = std::none_of(nodes.begin() + first, nodes.end(), [](const auto& node) {
+    return node->def->custom != nullptr && node->def->custom->stateful;
+  });
+  return functions.add({}, {closure}, {{"recompute", repeatable}}).results();
 }
 
 }  // namespace ebb

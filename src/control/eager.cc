@@ -20,6 +20,17 @@ bool holds(std::string_view function, std::string_view what, const Output& verdi
   return verdict.value().item<bool>();
 }
 
+// The graph knows less of a value that a Session may replace.
+Shape shape_now(const Output& x) {
+  return x.shape().is_known() || ops::is_list(x) || !has_value(x) ? x.shape() : x.value().shape();
+}
+
+std::string described(const Output& x) {
+  Type type = Access::edge(x).type();
+  type.shape = shape_now(x);
+  return quoted_name(Access::edge(x)) + ' ' + type_name(type);
+}
+
 void expect_kept(std::string_view function, int64_t iteration, size_t number, const Output& before,
                  const Output& after) {
   if (after.same_as({})) {
@@ -27,13 +38,13 @@ void expect_kept(std::string_view function, int64_t iteration, size_t number, co
          number);
   }
   if (Access::edge(before).type().dtype == Access::edge(after).type().dtype &&
-      before.dtype() == after.dtype() && before.shape().compatible_with(after.shape())) {
+      before.dtype() == after.dtype() && shape_now(before).compatible_with(shape_now(after))) {
     return;
   }
   fail(
       "{}, iteration {}: its body turns value {} of the state, {}, into {}. It must keep its dtype "
       "and shape.",
-      function, iteration, number, before, after);
+      function, iteration, number, described(before), described(after));
 }
 
 // A variable would otherwise stand for whatever value it has later.
@@ -113,12 +124,18 @@ Output scan(const std::function<Output(Output, Output)>& step, const Output& ele
             Output state) {
   Outputs states;
   state = as_of_now({state})[0];
-  for (const Output& element : unstack(elements)) {
+  const bool counted = elements.shape().has_rank() && elements.shape()[0] >= 0;
+  for (const Output& element :
+       unstack(counted ? elements : reshape(elements, elements.value().shape()))) {
     const Output next = step(state, element);
     expect_kept("scan", std::ssize(states), 0, state, next);
     state = states.emplace_back(as_of_now({next})[0]);
   }
   return states.empty() ? gather(expand_dims(state, 0), Dims()) : ebb::stack(states);
+}
+
+Outputs call(const std::function<Outputs(const Outputs&)>& fn, const Outputs& inputs) {
+  return as_of_now(fn(inputs));
 }
 
 Output write(const Output& flow, const Output& index, const Output& value) {

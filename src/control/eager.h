@@ -13,6 +13,7 @@ Output scan(const std::function<Output(Output, Output)>& step, const Output& ele
             Output state);
 
 // An array is the chain of the writes that made it. Those are recorded, but have no value.
+Outputs call(const std::function<Outputs(const Outputs&)>& fn, const Outputs& inputs);
 
 Output write(const Output& flow, const Output& index, const Output& value);
 Output read(const Output& flow, const Output& index);

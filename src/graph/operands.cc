@@ -121,6 +121,9 @@ class Resolver {
   }
 
   Tensor converted(const Tensor& literal) const {
+    if (dtype_ == DType::kList && neighbour_ != nullptr) {
+      fail("{}: {} is not a tensor. Use TensorArray's read() or stack().", type_, *neighbour_);
+    }
     if (std::optional<Tensor> result = convert_literal(literal, dtype_)) return *result;
     if (indices_)
       fail("{}: {} cannot be {}, as indices, axes and sizes here are.", type_, literal, dtype_);

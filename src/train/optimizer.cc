@@ -12,6 +12,9 @@
 namespace ebb {
 namespace {
 
+// As happens to state that was made in the body of a loop that was then refused.
+bool was_taken_out(const Variable& state) { return Access::take(Output(state))->removed; }
+
 // A Fill takes no memory in the graph, but would make initializing run the control dependencies
 // that are in scope. variable() keeps those off the constant that it makes of a Tensor.
 Input slot_initial_value(const Variable& owner, double value) {
@@ -108,7 +111,7 @@ void Optimizer::begin_step(const Graph& /*graph*/) {}
 Variable Optimizer::slot(const Variable& variable, const std::string& name, double initial) {
   std::vector<Slot>& slots = slots_[name];
   for (const Slot& one : slots) {
-    if (one.owner.same_as(variable)) return one.value;
+    if (one.owner.same_as(variable) && !was_taken_out(one.value)) return one.value;
   }
   const Graph graph = variable.graph();
   const Scope beside = graph.colocate_with(variable.op());
@@ -120,7 +123,7 @@ Variable Optimizer::slot(const Variable& variable, const std::string& name, doub
 Variable Optimizer::state(const Graph& graph, const std::string& name, const Tensor& initial) {
   std::vector<Variable>& states = states_[name];
   for (const Variable& one : states) {
-    if (one.graph() == graph) return one;
+    if (!was_taken_out(one) && one.graph() == graph) return one;
   }
   return states.emplace_back(variable(graph, name, initial, {.trainable = false}));
 }

@@ -329,5 +329,52 @@ TEST(ControlMemory, RecomputedLayersAreKeptOneAtATime) {
               close_to(doubles_of(Session(g).run(gradient(plain[0], x), feeds))));
 }
 
+TEST_P(Control, AReadInsideSeesOnlyTheAssignmentsThatItDependsOn) {
+  const Variable w = variable(g, "w", 1.0);
+  const Output step = w.assign_sub(2);
+  const auto read = [&] { return Outputs{w.read()}; };
+  const Output unrelated = cond(constant(g, true), read, read)[0];
+  const Scope after = g.control_dependencies({step.op()});
+  const Output dependent = cond(constant(g, true), read, read)[0];
+  session.initialize();
+  const std::vector<Tensor> seen = session.run({unrelated, dependent});
+  EXPECT_EQ(seen[0].item<double>(), 1);
+  EXPECT_EQ(seen[1].item<double>(), -1);
+}
+
+TEST(ControlState, RecomputeRunsAStatefulOpOnce) {
+  static double ticks = 0;
+  register_op({.type = "TickOnce",
+               .infer = [](const Outputs&, const Attrs&) { return std::vector<TensorType>{{kF64, {}}}; },
+               .compute = [](const std::vector<Tensor>&, const Attrs&) { return std::vector<Tensor>{++ticks}; },
+               .stateful = true});
+  const Graph g;
+  const Output x = constant(g, 3.0);
+  const Output y = recompute(
+      [&](const Outputs& in) { return Outputs{in[0] * g.add("TickOnce", {}).output(0)}; }, {x})[0];
+  const std::vector<Tensor> got = Session(g).run({y, gradient(y, x)});
+  EXPECT_EQ(got[0].item<double>(), 3);
+  EXPECT_EQ(got[1].item<double>(), 1);
+}
+
+TEST_P(Control, AnOptimizerOutlivesARefusedBodyThatFirstUsedIt) {
+  const Variable w = variable(g, "w", 1.0);
+  Adam adam({.learning_rate = 0.25});
+  const auto changes_dtype = [&](const Output&, const Outputs& state) {
+    adam.minimize(square(w.read()));
+    return Outputs{cast(state[0], kI32)};
+  };
+  EXPECT_TRUE(refuses([&] { repeat(1, {constant(g, 0.0)}, changes_dtype); }, {"dtype"}));
+  const Operation train = adam.minimize(square(w));
+  session.initialize();
+  session.run(train);
+  EXPECT_THAT(get(w), close_to({0.75}, 1e-6));
+}
+
+TEST_P(Control, AFlowIsNoOperandOfArithmetic) {
+  const Output flow = TensorArray(g, kF64, 2).flow();
+  EXPECT_TRUE(refuses([&] { flow + 1; }, {"AddV2", "read() or stack()"}));
+}
+
 }  // namespace
 }  // namespace ebb::test

@@ -166,5 +166,22 @@ TEST(EagerNames, AreThoseOfAStaticGraphWhileNothingIsForgotten) {
   EXPECT_TRUE(refuses([&] { g.output("layer/c_1"); }, {"forgets"}, Error::Code::kNotFound));
 }
 
+TEST(EagerLoops, GoByTheShapesOfValuesThatASessionMayReplace) {
+  const Graph g = Graph::eager();
+  const Output x = placeholder_with_default(constant(g, {1.0, 2.0}), {-1});
+  const auto add = [](const Output& a, const Output& b) { return a + b; };
+  EXPECT_THAT(numbers(scan(add, x, constant(g, 0.0))), near({1, 3}));
+  const auto is_short = [](const Outputs& state) { return size(state[0]) < 8; };
+  const auto doubled = [](const Outputs& state) { return Outputs{concat({state[0], state[0]}, 0)}; };
+  EXPECT_TRUE(refuses([&] { while_loop(is_short, doubled, {x}); }, {"float64[2]", "float64[4]"}));
+}
+
+TEST(EagerLoops, RecomputeGivesAVariablesValueOfThatMoment) {
+  const Variable w = variable(Graph::eager(), "w", 1.0);
+  const Output then = recompute([](const Outputs& in) { return in; }, {w})[0];
+  w.assign(5);
+  EXPECT_THAT(numbers(then), near({1}));
+}
+
 }  // namespace
 }  // namespace ebb::test

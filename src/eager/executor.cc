@@ -7,6 +7,7 @@
 #include "eager/sparse_update.h"
 #include "graph/registry.h"
 #include "session/custom_call.h"
+#include "session/peers.h"
 #include "tensor/fail.h"
 
 namespace ebb::eager {
@@ -223,7 +224,7 @@ Graph Graph::eager() { return eager({}); }
 
 Graph Graph::eager(const SessionOptions& options) {
   Graph graph;
-  graph.state_->executor = std::make_shared<ebb::eager::EagerExecutor>(options);
+  graph.state_->executor = std::make_shared<ebb::eager::EagerExecutor>(for_this_rank(options, /*own_draws=*/true));
   return graph;
 }
 

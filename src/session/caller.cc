@@ -5,6 +5,7 @@
 #include "plan/cancellation.h"
 #include "profile/spans.h"
 #include "session/staged/runner.h"
+#include "session/task_part.h"
 #include "tensor/access.h"
 #include "tensor/elements.h"
 #include "tensor/fail.h"
@@ -52,22 +53,33 @@ Caller::Caller(std::shared_ptr<SessionState> session, std::shared_ptr<const Stag
 Caller::~Caller() = default;
 
 std::span<Tensor> Caller::run(std::span<const Tensor> feeds) {
+  const Request& request = *stage_->request;
+  try {
+    run_converted(feeds);
+  } catch (const std::exception& error) {
+    Peers* peers = current_peers();
+    if (peers != nullptr && request.communicates()) peers->abandon(error.what());
+    throw;
+  }
+  if (const TaskPart* part = request.key().part.get()) {
+    for (const Node* node : part->assigned_elsewhere) session_->cells().initialized_elsewhere(*node);
+  }
+  return results_;
+}
+
+void Caller::run_converted(std::span<const Tensor> feeds) {
   if (feeds.size() != dtypes_.size()) {
     fail("This Callable was prepared with {} feeds, but was given {}.", dtypes_.size(),
          feeds.size());
   }
   if (reads_results(feeds)) results_.swap(spare_results_);
-  if (!needs_conversion(feeds)) {
-    run_checked(feeds);
-    return results_;
-  }
+  if (!needs_conversion(feeds)) return run_checked(feeds);
   converted_.clear();
   for (size_t i = 0; i < feeds.size(); ++i) {
     converted_.push_back(converted_feed(feeds[i], stage_->feeds[i]));
   }
   run_checked(converted_);
   converted_.clear();  // A share left here would make the caller's next write copy.
-  return results_;
 }
 
 bool Caller::needs_conversion(std::span<const Tensor> feeds) const {

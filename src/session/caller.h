@@ -26,6 +26,7 @@ class Caller {
   bool needs_conversion(std::span<const Tensor> feeds) const;
   void check_shapes(std::span<const Tensor> feeds) const;
   bool reads_results(std::span<const Tensor> feeds);
+  void run_converted(std::span<const Tensor> feeds);
   void run_checked(std::span<const Tensor> feeds);
 
   std::shared_ptr<SessionState> session_;

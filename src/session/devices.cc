@@ -27,26 +27,34 @@ std::unique_ptr<plan::Backend> make_host_backend(const SessionOptions& options) 
   fail("SessionOptions::backend is {}, which is not a Backend.", static_cast<int>(options.backend));
 }
 
+bool names_anything(const DeviceName& name) {
+  return name.job || name.replica || name.task || name.type || name.index;
+}
+
+bool is_of_variable(const Node& node) {
+  return node.role() == Role::kAssign || node.role() == Role::kRead;
+}
+
 // The operation whose device `node` takes: the one it is colocated with, or itself; failing those,
 // the variable that it reads or assigns, or the operation that it differentiates. Null if none has
-// one.
-const Node* placed_by(const Node& node) {
-  const auto is_placed = [](const Node& one) {
-    const DeviceName& name = one.context->device;
-    return name.job || name.replica || name.task || name.type || name.index;
-  };
+// a device that `counts`.
+const Node* placed_by(const Node& node, bool (*counts)(const DeviceName&)) {
   for (const Node* at = &node; at != nullptr;) {
     for (const Node* leader : at->context->colocated) {
-      if (const Node* placed = placed_by(*leader)) return placed;
+      if (const Node* placed = placed_by(*leader, counts)) return placed;
     }
-    if (is_placed(*at)) return at;
-    const bool of_variable = at->role() == Role::kAssign || at->role() == Role::kRead;
-    at = of_variable ? at->inputs[0].node : at->context->original;
+    if (counts(at->context->device)) return at;
+    at = is_of_variable(*at) ? at->inputs[0].node : at->context->original;
   }
   return nullptr;
 }
 
 }  // namespace
+
+const Node* placed_on_task(const Node& node) {
+  return placed_by(is_of_variable(node) ? *node.inputs[0].node : node,
+                   [](const DeviceName& name) { return name.task.has_value(); });
+}
 
 Devices::Devices(const SessionOptions& options)
     : options_(options), host_(make_host_backend(options)) {
@@ -74,8 +82,28 @@ const plan::Backend& Devices::backend(int device) {
   return *gpu;
 }
 
+std::optional<int> Devices::task_of(const Node& node) const {
+  if (peers_ == nullptr) return std::nullopt;
+  const Node* placed = placed_on_task(node);
+  if (placed == nullptr) return std::nullopt;
+  const int task = placed->context->device.task.value_or(0);
+  if (task >= peers_->size && !options_.soft_placement) {
+    fail(Error::Code::kUnavailable,
+         "{} is placed on task {}, but the job has only tasks 0 to {}. Start more ranks, or set "
+         "SessionOptions::soft_placement to share the tasks among these.",
+         placed->label(), task, peers_->size - 1);
+  }
+  return task % peers_->size;
+}
+
+bool Devices::is_elsewhere(const Node& node) const {
+  const std::optional<int> task = task_of(node);
+  return task && *task != peers_->rank;
+}
+
 int Devices::place(const Node& node) {
-  const Node* placed = placed_by(node);
+  if (is_elsewhere(node)) return plan::kHost;
+  const Node* placed = placed_by(node, names_anything);
   if (placed == nullptr) return options_.backend == Backend::kCuda ? 0 : plan::kHost;
   const int device = place_on(placed->context->device, node, *placed);
   const DeviceName& own = node.context->device;
@@ -87,11 +115,19 @@ int Devices::place(const Node& node) {
   return device;
 }
 
-int Devices::place_on(const DeviceName& wanted, const Node& node, const Node& placed) {
+int Devices::place_on(DeviceName wanted, const Node& node, const Node& placed) {
+  const std::string full_name = wanted.str();
+  if (peers_ != nullptr) {  // The task has been settled.
+    wanted.task.reset();
+    if (wanted.job == "worker") wanted.job.reset();
+  }
   const bool gpu = wanted.type ? wanted.type == "GPU" : options_.backend == Backend::kCuda;
   const int device = gpu ? wanted.index.value_or(0) : plan::kHost;
   const DeviceName here{"localhost", 0, 0, gpu ? "GPU" : "CPU", std::max(device, 0)};
-  std::string cause = "This Session has only the CPU and GPUs of /job:localhost/replica:0/task:0.";
+  std::string cause =
+      peers_ != nullptr
+          ? "This Session has only the CPU and GPUs of the tasks of /job:worker/replica:0."
+          : "This Session has only the CPU and GPUs of /job:localhost/replica:0/task:0.";
   try {
     if (wanted.matches(here)) {
       backend(device);
@@ -104,7 +140,7 @@ int Devices::place_on(const DeviceName& wanted, const Node& node, const Node& pl
   fail(Error::Code::kUnavailable,
        "{}{} is placed on {}. {} Set SessionOptions::soft_placement to run it on the CPU.",
        node.label(), &placed == &node ? "" : fmt::format(" goes with {}, which", placed.label()),
-       wanted.str(), cause);
+       full_name, cause);
 }
 
 }  // namespace ebb

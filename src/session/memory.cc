@@ -34,6 +34,11 @@ bool CellStore::is_initialized(const Node& node) {
   return found != cells_.end() && found->second.initialized;
 }
 
+void CellStore::initialized_elsewhere(const Node& variable) {
+  const std::scoped_lock lock(mutex_);
+  cells_[&variable].initialized = true;
+}
+
 ArenaPool::Loan::Loan(ArenaPool& pool, int64_t bytes) : pool_(pool) {
   if (bytes == 0) return;
   const std::scoped_lock lock(pool.mutex_);

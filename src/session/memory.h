@@ -26,6 +26,8 @@ class CellStore {
   /// Allocates it on first use. A random op's count starts initialized, at 0.
   Cell& cell(const Node& node, const plan::Backend& home);
   bool is_initialized(const Node& node);  ///< False for a random op that no plan has had.
+  /// Records that a variable of another rank has a value. It gets no memory here.
+  void initialized_elsewhere(const Node& variable);
 
  private:
   std::mutex mutex_;

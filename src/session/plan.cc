@@ -126,7 +126,8 @@ void Plan::bind_cells(const std::vector<const Node*>& nodes, const std::vector<b
   for (size_t i = 0; i < nodes.size(); ++i) {
     const size_t input = shapes_.size() + i;
     const plan::Backend& home = devices.backend(stage_->request->device_of(*nodes[i]));
-    Cell* cell = read[input] || written[input] ? &store.cell(*nodes[i], home) : nullptr;
+    const Node& owner = stage_->request->in_graph(*nodes[i]);
+    Cell* cell = read[input] || written[input] ? &store.cell(owner, home) : nullptr;
     cell_memory_.push_back(cell != nullptr ? cell->memory.get() : nullptr);
     if (read[input]) read_.push_back(cell);
     if (written[input]) written_.push_back(cell);

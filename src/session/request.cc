@@ -10,6 +10,7 @@
 #include "ir/random.h"
 #include "session/calls.h"
 #include "session/phases.h"
+#include "session/task_part.h"
 #include "tensor/fail.h"
 
 namespace ebb {
@@ -134,6 +135,7 @@ Request::Request(RequestKey key, Devices& devices, Subrequests* subrequests)
     const Role role = step.node->role();
     reads_state_ |= role == Role::kVariable || is_stateful(role);
     writes_state_ |= key_.commit && (role == Role::kAssign || role == Role::kRandom);
+    communicates_ |= communicates(*step.node);
   }
   for (const auto& [node, call] : calls_) {
     for (const Call::Body& body : call->bodies) reads_state_ |= body.request->reads_state();
@@ -141,6 +143,19 @@ Request::Request(RequestKey key, Devices& devices, Subrequests* subrequests)
 }
 
 Request::~Request() = default;
+
+const RequestKey& Request::asked() const { return key_.part ? key_.part->whole : key_; }
+
+const Node& Request::in_graph(const Node& node) const {
+  return key_.part ? key_.part->original(node) : node;
+}
+
+bool Request::communicates(const Node& step) const {
+  if (step.role() == Role::kCustom) return step.find_attr(kCollectiveAttr) != nullptr;
+  return step.role() == Role::kControl &&
+         std::ranges::any_of(call(step).bodies,
+                             [](const Call::Body& body) { return body.request->communicates(); });
+}
 
 void Request::place_steps(Devices& devices) {
   std::optional<int> first;
@@ -347,8 +362,8 @@ void Request::resolve_reads() {
     } else if (!std::get<bool>(*node.find_attr("initial"))) {
       if (!earlier || !earlier->serves(node)) earlier.emplace(*this, node);
       seen_[&node] = earlier->latest(variable, first->id);
-    } else if (first->id == variable->id + 1) {  // variable() adds the initializer right after it.
-      seen_[&node] = first;
+    } else if (in_graph(*first).id == in_graph(*variable).id + 1) {
+      seen_[&node] = first;  // variable() adds the initializer right after it.
     }
   }
 }

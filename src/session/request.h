@@ -15,6 +15,7 @@ namespace ebb {
 
 struct Call;
 class Subrequests;
+struct TaskPart;
 
 /// How much of a value is read. Of a list, this goes for its tensors.
 enum class Need : uint8_t { kNothing, kShape, kValue };
@@ -31,6 +32,9 @@ struct RequestKey {
   std::vector<Need> needs = {};      ///< By fetch.
   std::vector<bool> invariant = {};  ///< By feed, in a loop: whether each call has the same value.
   bool repeats = false;              ///< Whether it is in a loop.
+
+  /// For one rank's part of a run: it owns the nodes.
+  std::shared_ptr<const TaskPart> part = {};
 
   bool operator==(const RequestKey&) const = default;
   uint64_t hash() const;
@@ -58,6 +62,8 @@ class Request {
   ~Request();
 
   const RequestKey& key() const { return key_; }
+  const RequestKey& asked() const;                 ///< The caller's, of which this may be a part.
+  const Node& in_graph(const Node& node) const;  ///< What a step of a part is a copy of.
   /// In a topological order: that of the graph, unless some run on the host. See order_in_phases().
   const std::vector<Step>& steps() const { return steps_; }
   int32_t step_count() const { return static_cast<int32_t>(steps_.size()); }
@@ -90,6 +96,9 @@ class Request {
 
   bool reads_state() const { return reads_state_; }
   bool writes_state() const { return writes_state_; }
+  /// Whether other ranks take part in it, or in one of its steps.
+  bool communicates() const { return communicates_; }
+  bool communicates(const Node& step) const;
 
  private:
   class EarlierAssignments;
@@ -115,7 +124,7 @@ class Request {
   std::unordered_map<const Node*, const Node*> seen_;
   std::unordered_map<const Node*, std::unique_ptr<const Call>> calls_;
   std::optional<int> only_device_;
-  bool has_host_steps_ = false, reads_state_ = false, writes_state_ = false;
+  bool has_host_steps_ = false, reads_state_ = false, writes_state_ = false, communicates_ = false;
 };
 
 }  // namespace ebb

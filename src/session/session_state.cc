@@ -1,12 +1,13 @@
 #include "session/session_state.h"
 
 #include "session/caller.h"
+#include "session/task_part.h"
 #include "tensor/fail.h"
 
 namespace ebb::detail {
 
 SessionState::SessionState(const Graph& graph, const SessionOptions& options)
-    : graph_(graph), options_(options), devices_(options) {}
+    : graph_(graph), options_(for_this_rank(options, /*own_draws=*/!is_split_over_tasks(graph))), devices_(options_) {}
 
 Edge SessionState::own(Edge edge) const {
   if (edge.node->graph != &Access::state(graph_)) {
@@ -34,12 +35,15 @@ std::shared_ptr<const Stage> SessionState::stage_for(const Outputs& feeds,
   // It has the nodes' ids, so a stage whose nodes an eager graph has forgotten is never found.
   const uint64_t hash = key.hash();
   if (auto cached =
-          stages_.find(hash, [&](const Stage& one) { return one.request->key() == key; })) {
+          stages_.find(hash, [&](const Stage& one) { return one.request->asked() == key; })) {
     return cached;
   }
 
-  const auto request = std::make_shared<const Request>(key, devices_);
-  auto stage = std::make_shared<const Stage>(Stage{request, 0, key.feeds});
+  auto request = std::make_shared<const Request>(key, devices_);
+  if (std::optional<RequestKey> part = own_part(*request, devices_)) {
+    request = std::make_shared<const Request>(std::move(*part), devices_);
+  }
+  auto stage = std::make_shared<const Stage>(Stage{request, 0, request->key().feeds});
   stages_.insert(hash, stage,
                  static_cast<int64_t>(request->steps().size() * 2 * sizeof(Request::Step)));
   return stage;

@@ -7,7 +7,7 @@ find_package(ZLIB REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cc backends/reference/*.cc io/csv/*.cc
                                      session/staged/*.cc)
-list(FILTER sources EXCLUDE REGEX "/protobuf/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/(mpi|protobuf)/[^/]*$")
 file(GLOB cpu_sources CONFIGURE_DEPENDS backends/cpu/*.cc)
 file(GLOB simd_sources CONFIGURE_DEPENDS backends/cpu/simd/*.cc)
 list(FILTER sources EXCLUDE REGEX "/graph_def/[^/]*$")
@@ -63,4 +63,7 @@ endif()
 
 if(EBB_WITH_PROTOBUF)
   add_subdirectory(protobuf)
+endif()
+if(EBB_WITH_MPI)
+  add_subdirectory(mpi)
 endif()

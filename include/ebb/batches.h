@@ -13,6 +13,9 @@ struct BatchOptions {
   bool shuffle = true;        ///< Anew for each epoch. Otherwise batches are views, in order.
   uint64_t seed = 0;          ///< Fixes every epoch's order, on every platform and for good.
   bool drop_partial = false;  ///< Leaves out an epoch's last batch if it is short.
+  /// Gives only part number `shard` of each batch, cut into `shards` that differ by at most a row:
+  /// a Cluster's rank() and size(). A part of a short batch may have no rows.
+  int shard = 0, shards = 1;
 };
 
 /// An endless series of batches, in which each epoch has every row once. For one thread at a time.

@@ -54,6 +54,10 @@ Batches::Batches(std::vector<Tensor> data, int64_t batch_size, const BatchOption
       rows_(common_rows(data_)),
       batch_size_(batch_size) {
   if (batch_size < 1) fail("Batches: the batch size must be at least 1, but is {}.", batch_size);
+  if (options.shard < 0 || options.shard >= options.shards) {
+    fail("Batches: the shard is {} of {}, but must be from 0 to one less than their number.",
+         options.shard, options.shards);
+  }
   per_epoch_ = rows_ / batch_size + (!options.drop_partial && rows_ % batch_size != 0 ? 1 : 0);
   if (per_epoch_ == 0) {
     fail("Batches: {} rows make no batch of {}{}.", rows_, batch_size,
@@ -76,8 +80,11 @@ void Batches::shuffle_for(int64_t epoch) {
 
 std::span<const Tensor> Batches::operator[](int64_t step) {
   if (step < 0) fail("Batches: the step must not be negative, but is {}.", step);
-  const int64_t epoch = step / per_epoch_, first = step % per_epoch_ * batch_size_;
-  const int64_t count = std::min(batch_size_, rows_ - first);
+  const int64_t epoch = step / per_epoch_, start = step % per_epoch_ * batch_size_;
+  const int64_t whole = std::min(batch_size_, rows_ - start);
+  const int64_t least = whole / options_.shards, longer = whole % options_.shards;
+  const int64_t first = start + options_.shard * least + std::min<int64_t>(options_.shard, longer);
+  const int64_t count = least + (options_.shard < longer ? 1 : 0);
   if (options_.shuffle && epoch != epoch_) shuffle_for(epoch);
   for (size_t i = 0; i < data_.size(); ++i) {
     if (options_.shuffle) {

@@ -32,6 +32,11 @@ foreach(name chain eager loop)
   target_link_libraries(bench_${name} PRIVATE ebb::ebb)
 endforeach()
 
+if(EBB_WITH_MPI)
+  add_executable(bench_ranks ranks.cc)
+  target_link_libraries(bench_ranks PRIVATE ebb_workloads ebb::mpi)
+endif()
+
 foreach(workload linreg rollout embedding mlp pinn lstm cnn gpt rollout_loop)
   add_test(NAME allocations.${workload} COMMAND bench ${workload} --seconds 0.01)
   set_tests_properties(allocations.${workload} PROPERTIES LABELS allocations

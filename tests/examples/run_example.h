@@ -1,21 +1,9 @@
-// Running an example program as a user would.
+// Running an example program.
 #pragma once
 
-#include <sys/wait.h>
-
-#include <cstdio>
-#include <string>
-
-struct Outcome {
-  int status;
-  std::string output;  ///< Standard output and error together.
-};
+#include "run_command.h"
 
 /// `command` is an example's name and its arguments, for the shell.
 inline Outcome run_example(const std::string& command) {
-  FILE* pipe = popen(("'" EBB_EXAMPLES "'/" + command + " 2>&1").c_str(), "r");
-  std::string output;
-  for (int c = 0; (c = std::fgetc(pipe)) != EOF;) output += static_cast<char>(c);
-  const int status = pclose(pipe);
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, output};
+  return run_command("'" EBB_EXAMPLES "'/" + command);
 }

@@ -1,4 +1,4 @@
-// Loading and shuffling Fashion-MNIST, or any data set in MNIST's four files.
+// Loading Fashion-MNIST, or any data set in MNIST's four files.
 #pragma once
 
 #include <ebb/ebb.h>
@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <span>
 #include <stdexcept>
 #include <string>
 
@@ -17,20 +16,6 @@ struct Dataset {
   ebb::Tensor labels;  ///< uint8 [n]
 
   int64_t size() const { return labels.size(); }
-
-  /// A copy of the examples at `positions`.
-  Dataset pick(std::span<const int64_t> positions) const {
-    const int64_t count = std::ssize(positions);
-    Dataset picked{ebb::Tensor::zeros(ebb::DType::kUInt8, {count, kSide, kSide}),
-                   ebb::Tensor::zeros(ebb::DType::kUInt8, {count})};
-    uint8_t* image = picked.images.mutable_values<uint8_t>().data();
-    uint8_t* label = picked.labels.mutable_values<uint8_t>().data();
-    for (const int64_t at : positions) {
-      image = std::copy_n(&images.values<uint8_t>()[at * kPixels], kPixels, image);
-      *label++ = labels.values<uint8_t>()[at];
-    }
-    return picked;
-  }
 };
 
 /// The file called `name` or `name`.gz in `folder`.

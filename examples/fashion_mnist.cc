@@ -1,4 +1,4 @@
-// Trains a 784-256-128-10 network to tell ten kinds of clothing apart. Try --help.
+// Trains a dense or a convolutional network to tell ten kinds of clothing apart. Try --help.
 #include <ebb/ebb.h>
 #include <fmt/core.h>
 
@@ -7,8 +7,7 @@
 #include <cmath>
 #include <iostream>
 #include <limits>
-#include <numeric>
-#include <random>
+#include <optional>
 
 #include "fashion_data.h"
 #include "progress.h"
@@ -17,6 +16,8 @@ namespace {
 
 struct Settings {
   std::string data = "/usr/share/datasets/fashion-mnist";
+  std::string model = "mlp";
+  std::string checkpoint;
   int epochs = 7;
   int64_t batch = 128;
   double rate = 0.002;
@@ -25,88 +26,120 @@ struct Settings {
   uint64_t seed = 0;
 };
 
-ebb::Output dense(const ebb::Output& x, int64_t units, const std::string& name) {
-  const ebb::Graph graph = x.graph();
-  const ebb::Scope scope = graph.name_scope(name);
-  const ebb::Variable w = ebb::variable(graph, "w", ebb::he_normal(graph, {x.shape()[1], units}));
-  const ebb::Variable b = ebb::variable(graph, "b", ebb::zeros(graph, {units}));
-  return ebb::matmul(x, w) + b;
+// Each network takes [batch, 28, 28, 1] pixels to [batch, 10] logits.
+ebb::Output mlp(const ebb::Output& pixels) {
+  const ebb::Graph g = pixels.graph();
+  const ebb::LayerOptions he{.initializer = ebb::he_normal};
+  const ebb::Dense hidden1(g, "hidden1", kPixels, 256, he), hidden2(g, "hidden2", 256, 128, he);
+  const ebb::Dense logits(g, "logits", 128, kClasses, he);
+  return logits(relu(hidden2(relu(hidden1(reshape(pixels, {-1, kPixels}))))));
+}
+
+ebb::Output cnn(const ebb::Output& pixels, const ebb::Output& training) {
+  const ebb::Graph g = pixels.graph();
+  const ebb::ConvOptions same{.padding = ebb::Padding::kSame};
+  const ebb::Conv2d conv1(g, "conv1", 1, 32, 3, same), conv2(g, "conv2", 32, 64, 3, same);
+  constexpr int64_t kFeatures = (kSide / 4) * (kSide / 4) * 64;
+  const ebb::Dense hidden(g, "hidden", kFeatures, 256), logits(g, "logits", 256, kClasses);
+  const ebb::Output maps = relu(max_pool2d(conv2(relu(max_pool2d(conv1(pixels))))));
+  return logits(dropout(relu(hidden(reshape(maps, {-1, kFeatures}))), 0.4, training));
 }
 
 // The members are built in order, each adding its operations to the graph.
 struct Model {
-  ebb::Graph graph;
+  bool convolutional;
+  ebb::Graph graph = {};
   ebb::Output images = ebb::placeholder(graph, ebb::DType::kUInt8, {-1, kSide, kSide}, "images");
   ebb::Output labels = ebb::placeholder(graph, ebb::DType::kUInt8, {-1}, "labels");
   ebb::Output rate = ebb::placeholder(graph, ebb::DType::kFloat32, {}, "rate");
+  ebb::Output training = ebb::placeholder(graph, ebb::DType::kBool, {}, "training");
 
-  ebb::Output pixels = ebb::cast(ebb::reshape(images, {-1, kPixels}), ebb::DType::kFloat32) / 255;
-  ebb::Output hidden1 = ebb::relu(dense(pixels, 256, "hidden1"));
-  ebb::Output hidden2 = ebb::relu(dense(hidden1, 128, "hidden2"));
-  ebb::Output logits = dense(hidden2, kClasses, "logits");
+  ebb::Output pixels = ebb::cast(ebb::expand_dims(images, -1), ebb::DType::kFloat32) / 255;
+  ebb::Output logits = convolutional ? cnn(pixels, training) : mlp(pixels);
 
   ebb::Output classes = ebb::cast(labels, ebb::DType::kInt64);
   ebb::Output loss = ebb::reduce_mean(ebb::sparse_softmax_cross_entropy(logits, classes));
-  ebb::Output correct = ebb::equal(ebb::argmax(logits, 1), classes);
-  ebb::Output accuracy = ebb::reduce_mean(ebb::cast(correct, ebb::DType::kFloat32));
+  ebb::Output correct =
+      ebb::reduce_sum(ebb::cast(ebb::equal(ebb::argmax(logits, 1), classes), ebb::DType::kInt64));
   ebb::Operation train = ebb::Adam({.learning_rate = rate}).minimize(loss);
 };
 
-// One pass over `data` in the given order. Returns the mean loss.
-double train_epoch(ebb::Callable& step, const Dataset& data, std::span<const int64_t> order,
-                   int epoch, const Settings& settings, const std::string& label) {
+// One pass over the training set. Returns the mean loss.
+double train_epoch(ebb::Callable& step, ebb::Batches& batches, int64_t epoch,
+                   const Settings& settings, const std::string& label) {
   ProgressBar bar(label);
-  double total = 0;
-  for (int64_t done = 0; done < data.size();) {
-    const double fraction = static_cast<double>(done) / static_cast<double>(data.size());
+  double total = 0, images = 0;
+  for (int64_t i = 0; i < batches.per_epoch(); ++i) {
+    const double fraction = static_cast<double>(i) / static_cast<double>(batches.per_epoch());
     bar.show(fraction);
     // The rate falls steadily to zero, which lets the last steps settle.
-    const double rate = settings.rate * (1 - (epoch + fraction) / settings.epochs);
-    const Dataset batch =
-        data.pick(order.subspan(done, std::min(settings.batch, data.size() - done)));
-    const double loss = step(batch.images, batch.labels, rate)[0].item<float>();
+    const double left = 1 - (static_cast<double>(epoch) + fraction) / settings.epochs;
+    const std::span<const ebb::Tensor> batch = batches[epoch * batches.per_epoch() + i];
+    const double loss = step(batch[0], batch[1], settings.rate * left, true)[0].item<float>();
     if (!std::isfinite(loss)) throw std::runtime_error("training diverged. Lower --rate.");
-    total += loss * static_cast<double>(batch.size());
-    done += batch.size();
+    total += loss * static_cast<double>(batch[1].size());
+    images += static_cast<double>(batch[1].size());
   }
-  return total / static_cast<double>(data.size());
+  return total / images;
+}
+
+// Runs the epochs that are not yet in a checkpoint.
+void train(const Model& model, ebb::Session& session, const Dataset& data,
+           const Settings& settings) {
+  std::optional<ebb::CheckpointKeeper> keeper;
+  if (!settings.checkpoint.empty()) keeper.emplace(settings.checkpoint);
+  const int64_t done = keeper ? keeper->restore_latest(session).value_or(0) : 0;
+  if (done > 0) fmt::print("resuming after epoch {}\n", done);
+
+  ebb::Batches batches({data.images, data.labels}, settings.batch, {.seed = settings.seed});
+  ebb::Callable step = session.prepare({model.images, model.labels, model.rate, model.training},
+                                       {model.loss, model.train});
+  for (int64_t epoch = done; epoch < settings.epochs; ++epoch) {
+    const std::string label = fmt::format("epoch {:2}/{}", epoch + 1, settings.epochs);
+    const auto start = std::chrono::steady_clock::now();
+    const double loss = train_epoch(step, batches, epoch, settings, label);
+    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+    if (keeper) keeper->save(session, epoch + 1);
+    fmt::print("{}  loss {:.4f}  {:.0f} images per second\n", label, loss,
+               static_cast<double>(data.size()) / time.count());
+    std::fflush(stdout);
+  }
+}
+
+double accuracy(const Model& model, ebb::Session& session, const Dataset& data) {
+  ebb::Batches batches({data.images, data.labels}, 500, {.shuffle = false});
+  ebb::Callable count =
+      session.prepare({model.images, model.labels, model.training}, {model.correct});
+  int64_t correct = 0;
+  for (int64_t i = 0; i < batches.per_epoch(); ++i) {
+    const std::span<const ebb::Tensor> batch = batches[i];
+    correct += count(batch[0], batch[1], false)[0].item<int64_t>();
+  }
+  return static_cast<double>(correct) / static_cast<double>(data.size());
 }
 
 void train_and_test(const Settings& settings) {
-  const Dataset train = load_dataset(settings.data, "train");
-  const Dataset test = load_dataset(settings.data, "t10k");
-  fmt::print("training on {} images, testing on {}\n", train.size(), test.size());
+  const Dataset seen = load_dataset(settings.data, "train");
+  const Dataset unseen = load_dataset(settings.data, "t10k");
+  fmt::print("training on {} images, testing on {}\n", seen.size(), unseen.size());
 
-  const Model model;
+  const Model model{.convolutional = settings.model == "cnn"};
   const ebb::Backend backend = settings.device == "gpu" ? ebb::Backend::kCuda : ebb::Backend::kCpu;
   ebb::Session session(model.graph,
                        {.backend = backend, .threads = settings.threads, .seed = settings.seed});
   session.initialize();
-  ebb::Callable step =
-      session.prepare({model.images, model.labels, model.rate}, {model.loss, model.train});
-
-  std::vector<int64_t> order(train.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::mt19937_64 random(settings.seed);
-  for (int epoch = 0; epoch < settings.epochs; ++epoch) {
-    const std::string label = fmt::format("epoch {:2}/{}", epoch + 1, settings.epochs);
-    const auto start = std::chrono::steady_clock::now();
-    std::shuffle(order.begin(), order.end(), random);
-    const double loss = train_epoch(step, train, order, epoch, settings, label);
-    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-    fmt::print("{}  loss {:.4f}  {:.0f} images per second\n", label, loss,
-               static_cast<double>(train.size()) / time.count());
-    std::fflush(stdout);
-  }
-
-  const ebb::Feeds feeds{{model.images, test.images}, {model.labels, test.labels}};
-  fmt::print("test accuracy {:.4f}\n", session.run(model.accuracy, feeds).item<float>());
+  train(model, session, seen, settings);
+  fmt::print("test accuracy {:.4f}\n", accuracy(model, session, unseen));
 }
 
 void add_flags(CLI::App& app, Settings& settings) {
   const CLI::Range positive(1, std::numeric_limits<int>::max());
   app.option_defaults()->always_capture_default();
   app.add_option("--data", settings.data, "The folder with the four IDX files, plain or .gz");
+  app.add_option("--model", settings.model, "Two dense layers, or two convolutions with pooling")
+      ->check(CLI::IsMember({"mlp", "cnn"}));
+  app.add_option("--checkpoint", settings.checkpoint,
+                 "A folder to save each epoch in, and to resume from");
   app.add_option("--epochs", settings.epochs, "Passes over the training set")->check(positive);
   app.add_option("--batch", settings.batch, "Images in each step")->check(positive);
   app.add_option("--rate", settings.rate, "Adam's first learning rate; it falls to zero")
@@ -122,7 +155,7 @@ void add_flags(CLI::App& app, Settings& settings) {
 
 int main(int argc, char** argv) try {
   Settings settings;
-  CLI::App app("Trains a 784-256-128-10 network on Fashion-MNIST and prints its test accuracy.");
+  CLI::App app("Trains a network on Fashion-MNIST and prints its test accuracy.");
   add_flags(app, settings);
   CLI11_PARSE(app, argc, argv);
   train_and_test(settings);

@@ -72,6 +72,33 @@ TEST_F(TinyFashion, IsLearnedWithPlainOutput) {
   EXPECT_THAT(outcome.output, EndsWith("\ntest accuracy 1.0000\n"));
 }
 
+TEST_F(TinyFashion, IsLearnedByTheCnn) {
+  EXPECT_THAT(train("--model cnn --epochs 12 --batch 4 --rate 0.003").output,
+              EndsWith("\ntest accuracy 1.0000\n"));
+}
+
+// With dropout and shuffling, equal weights need the random streams and the data order restored.
+TEST_F(TinyFashion, ResumesFromACheckpointToTheSameBits) {
+  const fs::path run = folder_ / "run";
+  const std::string flags = "--model cnn --epochs 3 --batch 4 --checkpoint '" + run.string() + "'";
+  const auto last = [&] {
+    std::ifstream file(run / "step-3.safetensors", std::ios::binary);
+    return std::string(std::istreambuf_iterator<char>(file), {});
+  };
+  ASSERT_EQ(train(flags).status, 0);
+  const std::string uninterrupted = last();
+  ASSERT_FALSE(uninterrupted.empty());
+
+  fs::remove(run / "step-2.safetensors");
+  fs::remove(run / "step-3.safetensors");
+  EXPECT_THAT(train(flags).output, HasSubstr("resuming after epoch 1\nepoch  2/3"));
+  EXPECT_TRUE(last() == uninterrupted);
+
+  const Outcome other_model = train("--checkpoint '" + run.string() + "'");
+  EXPECT_EQ(other_model.status, 1);
+  EXPECT_THAT(other_model.output, HasSubstr("hidden1"));
+}
+
 TEST_F(TinyFashion, IsLearnedOnAGpu) {
   const Outcome outcome = train("--device gpu --epochs 8 --batch 5 --rate 0.003 --seed 1");
   if (outcome.output.find("Cannot use GPU 0") != std::string::npos) GTEST_SKIP() << outcome.output;

@@ -20,7 +20,8 @@ build_packages=(g++ cmake ninja-build libcli11-dev libeigen3-dev libfmt-dev libh
   nlohmann-json3-dev zlib1g-dev)
 test_packages=(libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev)
 # For ebb::summary, finetune_gpt2 and the test of to_dot(). A build without them leaves those out.
-optional_packages=(graphviz libpcre2-dev libprotobuf-dev protobuf-compiler)
+optional_packages=(graphviz libopenmpi-dev libpcre2-dev libprotobuf-dev openmpi-bin
+  protobuf-compiler)
 data_package=dataset-fashion-mnist
 
 say() { echo "run.sh: $*" >&2; }

@@ -1,4 +1,5 @@
 // Trains a dense or a convolutional network to tell ten kinds of clothing apart. Try --help.
+// Under mpirun, each rank takes a share of every batch.
 #include <ebb/ebb.h>
 #include <fmt/core.h>
 
@@ -9,6 +10,7 @@
 #include <limits>
 #include <optional>
 
+#include "cluster.h"
 #include "fashion_data.h"
 #include "progress.h"
 
@@ -47,7 +49,8 @@ ebb::Output cnn(const ebb::Output& pixels, const ebb::Output& training) {
 
 // The members are built in order, each adding its operations to the graph.
 struct Model {
-  bool convolutional;
+  const Settings& settings;
+  Cluster cluster = {};
   ebb::Graph graph = {};
   ebb::Output images = ebb::placeholder(graph, ebb::DType::kUInt8, {-1, kSide, kSide}, "images");
   ebb::Output labels = ebb::placeholder(graph, ebb::DType::kUInt8, {-1}, "labels");
@@ -55,59 +58,71 @@ struct Model {
   ebb::Output training = ebb::placeholder(graph, ebb::DType::kBool, {}, "training");
 
   ebb::Output pixels = ebb::cast(ebb::expand_dims(images, -1), ebb::DType::kFloat32) / 255;
-  ebb::Output logits = convolutional ? cnn(pixels, training) : mlp(pixels);
+  ebb::Output logits = settings.model == "cnn" ? cnn(pixels, training) : mlp(pixels);
 
   ebb::Output classes = ebb::cast(labels, ebb::DType::kInt64);
-  ebb::Output loss = ebb::reduce_mean(ebb::sparse_softmax_cross_entropy(logits, classes));
-  ebb::Output correct =
-      ebb::reduce_sum(ebb::cast(ebb::equal(ebb::argmax(logits, 1), classes), ebb::DType::kInt64));
-  ebb::Operation train = ebb::Adam({.learning_rate = rate}).minimize(loss);
+  ebb::Output own_loss = ebb::reduce_sum(ebb::sparse_softmax_cross_entropy(logits, classes));
+  ebb::Output loss = cluster.all_reduce_sum(own_loss);
+  ebb::Output correct = cluster.all_reduce_sum(
+      ebb::reduce_sum(ebb::cast(ebb::equal(ebb::argmax(logits, 1), classes), ebb::DType::kInt64)));
+
+  // Every image weighs the same, however a batch is shared out.
+  ebb::Adam adam = ebb::Adam({.learning_rate = rate});
+  ebb::Operation train = adam.apply_gradients(
+      cluster.average(adam.compute_gradients(own_loss * cluster.size() / settings.batch)));
 };
 
-// One pass over the training set. Returns the mean loss.
+ebb::Batches own_batches(const Model& model, const Dataset& data, int64_t size, bool shuffle) {
+  return {{data.images, data.labels},
+          size,
+          {.shuffle = shuffle,
+           .seed = model.settings.seed,
+           .shard = model.cluster.rank(),
+           .shards = model.cluster.size()}};
+}
+
+// One pass over the training set. Returns the sum of the images' losses.
 double train_epoch(ebb::Callable& step, ebb::Batches& batches, int64_t epoch,
-                   const Settings& settings, const std::string& label) {
-  ProgressBar bar(label);
-  double total = 0, images = 0;
+                   const Settings& settings, ProgressBar bar) {
+  double total = 0;
   for (int64_t i = 0; i < batches.per_epoch(); ++i) {
     const double fraction = static_cast<double>(i) / static_cast<double>(batches.per_epoch());
     bar.show(fraction);
     // The rate falls steadily to zero, which lets the last steps settle.
     const double left = 1 - (static_cast<double>(epoch) + fraction) / settings.epochs;
     const std::span<const ebb::Tensor> batch = batches[epoch * batches.per_epoch() + i];
-    const double loss = step(batch[0], batch[1], settings.rate * left, true)[0].item<float>();
-    if (!std::isfinite(loss)) throw std::runtime_error("training diverged. Lower --rate.");
-    total += loss * static_cast<double>(batch[1].size());
-    images += static_cast<double>(batch[1].size());
+    total += step(batch[0], batch[1], settings.rate * left, true)[0].item<float>();
+    if (!std::isfinite(total)) throw std::runtime_error("training diverged. Lower --rate.");
   }
-  return total / images;
+  return total;
 }
 
 // Runs the epochs that are not yet in a checkpoint.
-void train(const Model& model, ebb::Session& session, const Dataset& data,
-           const Settings& settings) {
+void train(const Model& model, ebb::Session& session, const Dataset& data) {
+  const Settings& settings = model.settings;
   std::optional<ebb::CheckpointKeeper> keeper;
   if (!settings.checkpoint.empty()) keeper.emplace(settings.checkpoint);
   const int64_t done = keeper ? keeper->restore_latest(session).value_or(0) : 0;
   if (done > 0) fmt::print("resuming after epoch {}\n", done);
+  session.run(model.cluster.broadcast_variables(model.graph));
 
-  ebb::Batches batches({data.images, data.labels}, settings.batch, {.seed = settings.seed});
+  ebb::Batches batches = own_batches(model, data, settings.batch, /*shuffle=*/true);
   ebb::Callable step = session.prepare({model.images, model.labels, model.rate, model.training},
                                        {model.loss, model.train});
+  const auto images = static_cast<double>(data.size());
   for (int64_t epoch = done; epoch < settings.epochs; ++epoch) {
     const std::string label = fmt::format("epoch {:2}/{}", epoch + 1, settings.epochs);
     const auto start = std::chrono::steady_clock::now();
-    const double loss = train_epoch(step, batches, epoch, settings, label);
+    const double loss = train_epoch(step, batches, epoch, settings, ProgressBar(label)) / images;
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-    if (keeper) keeper->save(session, epoch + 1);
-    fmt::print("{}  loss {:.4f}  {:.0f} images per second\n", label, loss,
-               static_cast<double>(data.size()) / time.count());
+    if (keeper && model.cluster.rank() == 0) keeper->save(session, epoch + 1);
+    fmt::print("{}  loss {:.4f}  {:.0f} images per second\n", label, loss, images / time.count());
     std::fflush(stdout);
   }
 }
 
 double accuracy(const Model& model, ebb::Session& session, const Dataset& data) {
-  ebb::Batches batches({data.images, data.labels}, 500, {.shuffle = false});
+  ebb::Batches batches = own_batches(model, data, 500, /*shuffle=*/false);
   ebb::Callable count =
       session.prepare({model.images, model.labels, model.training}, {model.correct});
   int64_t correct = 0;
@@ -119,16 +134,19 @@ double accuracy(const Model& model, ebb::Session& session, const Dataset& data) 
 }
 
 void train_and_test(const Settings& settings) {
+  const Model model{settings};
+  if (model.cluster.rank() != 0 && std::freopen("/dev/null", "w", stdout) == nullptr) {
+    throw std::runtime_error("cannot silence this rank.");
+  }
   const Dataset seen = load_dataset(settings.data, "train");
   const Dataset unseen = load_dataset(settings.data, "t10k");
   fmt::print("training on {} images, testing on {}\n", seen.size(), unseen.size());
 
-  const Model model{.convolutional = settings.model == "cnn"};
   const ebb::Backend backend = settings.device == "gpu" ? ebb::Backend::kCuda : ebb::Backend::kCpu;
   ebb::Session session(model.graph,
                        {.backend = backend, .threads = settings.threads, .seed = settings.seed});
   session.initialize();
-  train(model, session, seen, settings);
+  train(model, session, seen);
   fmt::print("test accuracy {:.4f}\n", accuracy(model, session, unseen));
 }
 

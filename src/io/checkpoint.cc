@@ -108,9 +108,10 @@ std::vector<std::string> restore_from(detail::SessionState& session,
 
 void Session::save(const std::filesystem::path& file) const {
   io::naming_file("save to", file, [&] {
-    const Snapshot snapshot = take_snapshot(Access::state(const_cast<Session&>(*this)));
-    io::remove_abandoned_files(file);
-    io::store_safetensors(file, snapshot.variables, checkpoint_metadata(snapshot));
+    use_snapshot(Access::state(const_cast<Session&>(*this)), [&](const Snapshot& snapshot) {
+      io::remove_abandoned_files(file);
+      io::store_safetensors(file, snapshot.variables, checkpoint_metadata(snapshot));
+    });
   });
 }
 

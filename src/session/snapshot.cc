@@ -3,6 +3,7 @@
 #include "eager/values.h"
 #include "graph/executor.h"
 #include "session/session_state.h"
+#include "session/task_part.h"
 #include "tensor/access.h"
 #include "tensor/fail.h"
 
@@ -56,25 +57,58 @@ Tensor copy_of_variable(SessionState& session, const Variable& variable) {
        "the variable {} is not initialized. Call Session::initialize() first.", variable);
 }
 
-}  // namespace
+Tensor count_of_runs(SessionState& session, const Node& random) {
+  if (!session.cells().is_initialized(random)) return int64_t{0};
+  return PlacedCell(session, random).read(DType::kInt64, {});
+}
 
-Snapshot take_snapshot(SessionState& session) {
+// What `read` gives on the rank that has `node`. With `peers`, only rank 0 gets it.
+Tensor gathered(SessionState& session, Peers* peers, const Node& node, DType dtype,
+                const std::function<Tensor()>& read) {
+  if (peers == nullptr) return read();
+  const int task = session.devices().task_of(node).value_or(0);
+  const Tensor own = task == peers->rank ? read() : Tensor();
+  return task == 0 ? own : peers->transfer({"the saving of " + node.label(), dtype, task, {0}}, own);
+}
+
+Snapshot take_snapshot(SessionState& session, Peers* peers) {
   GraphState& graph = Access::state(session.graph());
   const auto eager_lock = lock_if_eager(graph);
   const std::shared_lock between_runs(session.state_mutex());
 
   Snapshot snapshot{.seed = session.options().seed};
   for (const Variable& variable : global_variables(session.graph())) {
-    snapshot.variables[variable.op().name()] = copy_of_variable(session, variable);
+    snapshot.variables[variable.op().name()] =
+        gathered(session, peers, Access::node(variable.op()), variable.dtype(),
+                 [&] { return copy_of_variable(session, variable); });
   }
   for (const Operation& op : random_operations(session.graph())) {
     const Node& node = Access::node(op);
-    if (!session.cells().is_initialized(node)) continue;
-    const auto runs = PlacedCell(session, node).read(DType::kInt64, {}).item<int64_t>();
-    if (runs != 0) snapshot.streams.runs[op.name()] = runs;
+    const Tensor runs =
+        gathered(session, peers, node, DType::kInt64, [&] { return count_of_runs(session, node); });
+    if (runs.has_value() && runs.item<int64_t>() != 0) {
+      snapshot.streams.runs[op.name()] = runs.item<int64_t>();
+    }
   }
   if (graph.is_eager()) snapshot.streams.eager_draws = graph.executor->draws();
   return snapshot;
+}
+
+}  // namespace
+
+void use_snapshot(SessionState& session, const std::function<void(const Snapshot&)>& use) {
+  Peers* peers = session.devices().peers();
+  if (peers == nullptr || !is_split_over_tasks(session.graph())) {
+    return use(take_snapshot(session, nullptr));
+  }
+  try {
+    const Snapshot snapshot = take_snapshot(session, peers);
+    if (peers->rank == 0) use(snapshot);
+    peers->transfer({"the end of a save", DType::kBool, 0, {}}, true);
+  } catch (const std::exception& error) {
+    peers->abandon(error.what());
+    throw;
+  }
 }
 
 void set_state(SessionState& session, const NewValues& values, const RandomStreams* streams) {
@@ -86,10 +120,13 @@ void set_state(SessionState& session, const NewValues& values, const RandomStrea
   // Placing and allocating can fail, so all of that comes before the first write.
   std::vector<std::pair<PlacedCell, Tensor>> writes;
   std::vector<std::pair<Node*, std::shared_ptr<eager::Version>>> versions;
+  std::vector<const Node*> elsewhere;
   for (const auto& [variable, value] : values) {
     Node& node = Access::node(variable.op());
     if (graph.is_eager()) {
       versions.emplace_back(&node, std::make_shared<eager::Version>(TensorAccess::owned(value)));
+    } else if (session.devices().is_elsewhere(node)) {
+      elsewhere.push_back(&node);
     } else {
       writes.emplace_back(PlacedCell(session, node), value);
     }
@@ -105,6 +142,7 @@ void set_state(SessionState& session, const NewValues& values, const RandomStrea
   }
 
   for (const auto& [cell, value] : writes) cell.write(value);
+  for (const Node* node : elsewhere) session.cells().initialized_elsewhere(*node);
   for (auto& [node, version] : versions) eager::eager_node(*node).version = std::move(version);
   if (streams != nullptr && graph.is_eager()) graph.executor->draws() = streams->eager_draws;
 }

@@ -1,6 +1,7 @@
 // Copying a Session's state out, and putting it back.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <utility>
@@ -23,12 +24,14 @@ struct Snapshot {
   uint64_t seed = 0;
 };
 
-/// The state between two runs. Throws if a variable has no value.
-Snapshot take_snapshot(detail::SessionState& session);
+/// Calls `use` on the state between two runs. Throws if a variable has no value. If the graph is split
+/// over tasks, every rank must take part: only rank 0 then calls `use`, and the others wait for that.
+void use_snapshot(detail::SessionState& session, const std::function<void(const Snapshot&)>& use);
 
 /// Each value has its variable's dtype and shape.
 using NewValues = std::vector<std::pair<Variable, Tensor>>;
 /// Sets them, and all the streams unless that is null, between two runs; or throws and sets none.
+/// What is placed on another rank is left to that one.
 void set_state(detail::SessionState& session, const NewValues& values,
                const RandomStreams* streams);
 

@@ -1,5 +1,7 @@
 #include "session/task_part.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 #include <set>

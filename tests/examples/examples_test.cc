@@ -99,6 +99,25 @@ TEST_F(TinyFashion, ResumesFromACheckpointToTheSameBits) {
   EXPECT_THAT(other_model.output, HasSubstr("hidden1"));
 }
 
+#ifdef EBB_MPI_LAUNCHER
+// The last batch has one image, so two of the ranks get none.
+TEST_F(TinyFashion, HasTheSameLossesOnThreeRanks) {
+  const auto losses = [&](const std::string& launcher) {
+    const std::string output = run_command(launcher + " '" EBB_EXAMPLES "/fashion_mnist' --data '" +
+                                           folder_.string() + "' --epochs 3 --batch 9")
+                                   .output;
+    std::vector<double> found;
+    for (size_t at = 0; (at = output.find("loss ", at)) != std::string::npos; ++at) {
+      found.push_back(std::stod(output.substr(at + 5)));
+    }
+    EXPECT_EQ(found.size(), 3) << output;
+    return found;
+  };
+  EXPECT_THAT(losses(EBB_MPI_LAUNCHER " -n 3"),
+              testing::Pointwise(testing::DoubleNear(2e-3), losses("")));
+}
+#endif
+
 TEST_F(TinyFashion, IsLearnedOnAGpu) {
   const Outcome outcome = train("--device gpu --epochs 8 --batch 5 --rate 0.003 --seed 1");
   if (outcome.output.find("Cannot use GPU 0") != std::string::npos) GTEST_SKIP() << outcome.output;

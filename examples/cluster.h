@@ -13,6 +13,8 @@ struct Cluster {
   static int size() { return 1; }
   static ebb::Output all_reduce_sum(const ebb::Output& x) { return x; }
   static auto average(std::vector<ebb::GradientAndVariable> gradients) { return gradients; }
-  static ebb::Operation broadcast_variables(const ebb::Graph& graph) { return graph.add("NoOp", {}); }
+  static ebb::Operation broadcast_variables(const ebb::Graph& graph) {
+    return graph.add("NoOp", {});
+  }
 };
 #endif

@@ -224,7 +224,8 @@ Graph Graph::eager() { return eager({}); }
 
 Graph Graph::eager(const SessionOptions& options) {
   Graph graph;
-  graph.state_->executor = std::make_shared<ebb::eager::EagerExecutor>(for_this_rank(options, /*own_draws=*/true));
+  graph.state_->executor =
+      std::make_shared<ebb::eager::EagerExecutor>(for_this_rank(options, /*own_draws=*/true));
   return graph;
 }
 

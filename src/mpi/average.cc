@@ -26,14 +26,17 @@ void expect_fitting(const GradientAndVariable& one) {
       gradient.shape().compatible_with(one.variable.shape())) {
     return;
   }
-  fail("average: the gradient {} must be float32 or float64, like its variable {} in dtype and shape.",
-       gradient, one.variable);
+  fail(
+      "average: the gradient {} must be float32 or float64, like its variable {} in dtype and "
+      "shape.",
+      gradient, one.variable);
 }
 
 // In the order in which the backward pass finishes them.
 std::vector<Bucket> fill_buckets(std::vector<GradientAndVariable*> dense, int64_t bucket_bytes) {
-  std::ranges::stable_sort(
-      dense, {}, [](const GradientAndVariable* one) { return Access::edge(one->gradient).node->id; });
+  std::ranges::stable_sort(dense, {}, [](const GradientAndVariable* one) {
+    return Access::edge(one->gradient).node->id;
+  });
   std::vector<Bucket> buckets;
   for (GradientAndVariable* one : dense) {
     const DType dtype = one->variable.dtype();
@@ -60,8 +63,8 @@ Output start_bucket(const Bucket& bucket) {
 void average_dense(const std::vector<Bucket>& buckets, int ranks) {
   Outputs tickets;
   for (const Bucket& bucket : buckets) {
-    // A Session puts work off until a host step needs it. So if a bucket is packed only after the one
-    // before has started, its part of the backward pass comes after that too.
+    // A Session puts work off until a host step needs it. So if a bucket is packed only after the
+    // one before has started, its part of the backward pass comes after that too.
     std::vector<Operation> earlier;
     if (!tickets.empty()) earlier.push_back(tickets.back().op());
     const Scope after = bucket.members[0]->gradient.graph().control_dependencies(earlier);

@@ -128,9 +128,10 @@ std::vector<int64_t> Wire::agree(const std::string& what, int64_t number) {
     fail(Error::Code::kUnavailable, "rank {} has ended, so it cannot take part.", rank);
   }
   const auto [on_first, on_other] = first_difference(texts[0], texts[other]);
-  fail("the ranks disagree: rank 0 has {}, but rank {} has {}. All must make the same runs, on the "
-       "same shapes.",
-       on_first, other, on_other);
+  fail(
+      "the ranks disagree: rank 0 has {}, but rank {} has {}. All must make the same runs, on the "
+      "same shapes.",
+      on_first, other, on_other);
 }
 
 void Wire::report_failure(const std::string& why) {

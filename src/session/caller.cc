@@ -62,7 +62,8 @@ std::span<Tensor> Caller::run(std::span<const Tensor> feeds) {
     throw;
   }
   if (const TaskPart* part = request.key().part.get()) {
-    for (const Node* node : part->assigned_elsewhere) session_->cells().initialized_elsewhere(*node);
+    for (const Node* node : part->assigned_elsewhere)
+      session_->cells().initialized_elsewhere(*node);
   }
   return results_;
 }

@@ -62,7 +62,7 @@ class Request {
   ~Request();
 
   const RequestKey& key() const { return key_; }
-  const RequestKey& asked() const;                 ///< The caller's, of which this may be a part.
+  const RequestKey& asked() const;               ///< The caller's, of which this may be a part.
   const Node& in_graph(const Node& node) const;  ///< What a step of a part is a copy of.
   /// In a topological order: that of the graph, unless some run on the host. See order_in_phases().
   const std::vector<Step>& steps() const { return steps_; }

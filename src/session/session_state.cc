@@ -7,7 +7,9 @@
 namespace ebb::detail {
 
 SessionState::SessionState(const Graph& graph, const SessionOptions& options)
-    : graph_(graph), options_(for_this_rank(options, /*own_draws=*/!is_split_over_tasks(graph))), devices_(options_) {}
+    : graph_(graph),
+      options_(for_this_rank(options, /*own_draws=*/!is_split_over_tasks(graph))),
+      devices_(options_) {}
 
 Edge SessionState::own(Edge edge) const {
   if (edge.node->graph != &Access::state(graph_)) {

@@ -68,7 +68,8 @@ Tensor gathered(SessionState& session, Peers* peers, const Node& node, DType dty
   if (peers == nullptr) return read();
   const int task = session.devices().task_of(node).value_or(0);
   const Tensor own = task == peers->rank ? read() : Tensor();
-  return task == 0 ? own : peers->transfer({"the saving of " + node.label(), dtype, task, {0}}, own);
+  return task == 0 ? own
+                   : peers->transfer({"the saving of " + node.label(), dtype, task, {0}}, own);
 }
 
 Snapshot take_snapshot(SessionState& session, Peers* peers) {

@@ -24,8 +24,9 @@ struct Snapshot {
   uint64_t seed = 0;
 };
 
-/// Calls `use` on the state between two runs. Throws if a variable has no value. If the graph is split
-/// over tasks, every rank must take part: only rank 0 then calls `use`, and the others wait for that.
+/// Calls `use` on the state between two runs. Throws if a variable has no value. If the graph is
+/// split over tasks, every rank must take part: only rank 0 then calls `use`, and the others wait
+/// for that.
 void use_snapshot(detail::SessionState& session, const std::function<void(const Snapshot&)>& use);
 
 /// Each value has its variable's dtype and shape.

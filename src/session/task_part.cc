@@ -285,9 +285,8 @@ bool is_split_over_tasks(const Graph& graph) {
   if (current_peers() == nullptr || current_peers()->size == 1) return false;
   GraphState& state = Access::state(graph);
   const std::scoped_lock lock(state.mutex);
-  return std::ranges::any_of(state.nodes, [](const auto& node) {
-    return node->context->device.task.has_value();
-  });
+  return std::ranges::any_of(
+      state.nodes, [](const auto& node) { return node->context->device.task.has_value(); });
 }
 
 }  // namespace ebb

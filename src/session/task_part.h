@@ -1,8 +1,9 @@
 // One rank's part of a run whose operations are placed on several tasks.
 //
-// Every rank works out the same division. Its part is made of copies of the nodes that it runs, which
-// belong to no graph's list, and of a custom operation for each value that passes between ranks.
-// Those are chained by control edges, so all ranks come to them in one order and none can deadlock.
+// Every rank works out the same division. Its part is made of copies of the nodes that it runs,
+// which belong to no graph's list, and of a custom operation for each value that passes between
+// ranks. Those are chained by control edges, so all ranks come to them in one order and none can
+// deadlock.
 #pragma once
 
 #include <deque>

@@ -1,5 +1,5 @@
-// What averaging the gradients adds to a workload's step. Each rank has one thread and a whole batch.
-// Blocks of steps with and without communication take turns, and rank 0 prints the medians.
+// What averaging the gradients adds to a workload's step. Each rank has one thread and a whole
+// batch. Blocks of steps with and without communication take turns, and rank 0 prints the medians.
 //
 //     mpirun -n 2 bench_ranks WORKLOAD [BUCKET_BYTES]
 #include <ebb/distributed.h>

@@ -345,8 +345,12 @@ TEST_P(Control, AReadInsideSeesOnlyTheAssignmentsThatItDependsOn) {
 TEST(ControlState, RecomputeRunsAStatefulOpOnce) {
   static double ticks = 0;
   register_op({.type = "TickOnce",
-               .infer = [](const Outputs&, const Attrs&) { return std::vector<TensorType>{{kF64, {}}}; },
-               .compute = [](const std::vector<Tensor>&, const Attrs&) { return std::vector<Tensor>{++ticks}; },
+               .infer =
+                   [](const Outputs&, const Attrs&) {
+                     return std::vector<TensorType>{{kF64, {}}};
+                   },
+               .compute = [](const std::vector<Tensor>&,
+                             const Attrs&) { return std::vector<Tensor>{++ticks}; },
                .stateful = true});
   const Graph g;
   const Output x = constant(g, 3.0);

@@ -172,7 +172,9 @@ TEST(EagerLoops, GoByTheShapesOfValuesThatASessionMayReplace) {
   const auto add = [](const Output& a, const Output& b) { return a + b; };
   EXPECT_THAT(numbers(scan(add, x, constant(g, 0.0))), near({1, 3}));
   const auto is_short = [](const Outputs& state) { return size(state[0]) < 8; };
-  const auto doubled = [](const Outputs& state) { return Outputs{concat({state[0], state[0]}, 0)}; };
+  const auto doubled = [](const Outputs& state) {
+    return Outputs{concat({state[0], state[0]}, 0)};
+  };
   EXPECT_TRUE(refuses([&] { while_loop(is_short, doubled, {x}); }, {"float64[2]", "float64[4]"}));
 }
 

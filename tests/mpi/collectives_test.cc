@@ -77,7 +77,8 @@ TEST_F(Collectives, WorkInLoopsAndEagerGraphs) {
 TEST_F(Collectives, EachRankDrawsItsOwnNumbers) {
   const Doubles draws = get(cluster.all_gather(random_uniform(g, {4}, kF64)));
   EXPECT_EQ(std::set(draws.begin(), draws.end()).size(), 4U * ranks);
-  const Doubles eager = doubles_of(cluster.all_gather(random_uniform(Graph::eager(), {4}, kF64)).value());
+  const Doubles eager =
+      doubles_of(cluster.all_gather(random_uniform(Graph::eager(), {4}, kF64)).value());
   EXPECT_EQ(std::set(eager.begin(), eager.end()).size(), 4U * ranks);
 }
 
@@ -113,8 +114,8 @@ TEST_F(OutOfStep, SoIsAVariableInAnyBucket) {
   const Variable a = variable(g, "a", ones(g, {2})), c = variable(g, "c", ones(g, {2}));
   const Variable b = variable(g, "b", rank == 1 ? ones(g, {3, 2}) : ones(g, {2, 3}));
   for (const int64_t bucket_bytes : {1, 1000}) {
-    const Operation train =
-        Sgd().apply_gradients(cluster.average({{a * 2, a}, {b * 2, b}, {c * 2, c}}, {bucket_bytes}));
+    const Operation train = Sgd().apply_gradients(
+        cluster.average({{a * 2, a}, {b * 2, b}, {c * 2, c}}, {bucket_bytes}));
     Session session(g);
     session.initialize();
     EXPECT_TRUE(refuses([&] { session.run(train); }, {"\"b\" float32[2,3]", "\"b\" float32[3,2]"}));

@@ -32,7 +32,8 @@ class OnEveryRank : public testing::Test {
   std::filesystem::path shared_path() const {
     const Graph own;
     const Output ids = cluster.all_gather(constant(own, {int64_t{getpid()}}));
-    return testing::TempDir() + fmt::format("ebb_ranks_{}", Session(own).run(ids[0]).item<int64_t>());
+    return testing::TempDir() +
+           fmt::format("ebb_ranks_{}", Session(own).run(ids[0]).item<int64_t>());
   }
 };
 

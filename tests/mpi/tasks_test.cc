@@ -159,7 +159,7 @@ TEST_F(Tasks, ACheckpointOfASplitModelRestoresWholeOrSplitOtherwise) {
 TEST_F(Tasks, AMissingTaskIsRefusedUnlessPlacementIsSoft) {
   const Scope beyond = g.device(fmt::format("/task:{}", ranks));
   const Output y = sqrt(constant(g, 4.0));
-  EXPECT_TRUE(refuses([&] { get(y); }, {"Sqrt", fmt::format("task {}", ranks)}, kUnavailable));
+  EXPECT_TRUE(refuses([&] { get(y); }, {fmt::format("is placed on task {}", ranks)}, kUnavailable));
   EXPECT_EQ(Session(g, {.soft_placement = true}).run(y).item<double>(), 2);
 }
 

@@ -24,7 +24,8 @@ struct Regression {
     session.initialize();
     Callable call = session.prepare({ids, targets}, {step});
     for (int i = 0; i < 10; ++i) call.run(batches[i]);
-    return session.run(concat({flatten(table), flatten(w), flatten(v), flatten(cast(scale, kF64))}, 0));
+    return session.run(
+        concat({flatten(table), flatten(w), flatten(v), flatten(cast(scale, kF64))}, 0));
   }
 };
 
@@ -36,7 +37,8 @@ TEST_F(DataParallel, TenStepsOnShardsEqualTenOnTheWholeBatch) {
     Adam adam({.learning_rate = 0.05});
     const auto averaged = cluster.average(adam.compute_gradients(model.loss), {bucket_bytes});
     EXPECT_TRUE(as_indexed_slices(averaged[0].gradient));
-    const Tensor got = model.train(adam.apply_gradients(averaged), {.shard = rank, .shards = ranks});
+    const Tensor got =
+        model.train(adam.apply_gradients(averaged), {.shard = rank, .shards = ranks});
     EXPECT_THAT(doubles_of(got), close_to(doubles_of(expected), 1e-6));
     EXPECT_TRUE(is_shared(got));
   }
@@ -44,7 +46,8 @@ TEST_F(DataParallel, TenStepsOnShardsEqualTenOnTheWholeBatch) {
 
 TEST_F(DataParallel, ABucketStartsBeforeTheRestOfTheBackwardPass) {
   if (ranks == 1) GTEST_SKIP() << "needs several ranks";
-  const Variable first = variable(g, "first", wavy({8, 8})), last = variable(g, "last", wavy({8, 8}));
+  const Variable first = variable(g, "first", wavy({8, 8})),
+                 last = variable(g, "last", wavy({8, 8}));
   const Output hidden = matmul(constant(g, wavy({8, 8})), first).named("hidden");
   Sgd sgd;
   const auto averaged = cluster.average(sgd.compute_gradients(sin(matmul(sin(hidden), last))), {1});

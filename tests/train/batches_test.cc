@@ -90,6 +90,20 @@ TEST(Batches, NeitherChangeAHeldBatchNorSeeBorrowedMemoryChange) {
   EXPECT_EQ(batches[0][0].to_vector<int>(), values);
 }
 
+TEST(Batches, ShardsMakeUpEachBatch) {
+  Batches whole({numbered(16)}, 7);
+  for (int step = 0; step < 6; ++step) {
+    Ints joined;
+    for (int shard = 0; shard < 3; ++shard) {
+      Batches own({numbered(16)}, 7, {.shard = shard, .shards = 3});
+      const Ints part = own[step][0].to_vector<int>();
+      EXPECT_EQ(std::ssize(part), (whole[step][0].size() + 2 - shard) / 3);
+      joined.insert(joined.end(), part.begin(), part.end());
+    }
+    EXPECT_EQ(joined, whole[step][0].to_vector<int>());
+  }
+}
+
 TEST(Batches, RefuseBadArguments) {
   const std::vector<Tensor> three{numbered(3)}, uneven{numbered(3), numbered(4)};
   expect_refused(Graph(), {{"list of tensors is empty", [] { Batches({}, 1); }},
@@ -99,6 +113,7 @@ TEST(Batches, RefuseBadArguments) {
                            {"at least 1, but is 0", [&] { Batches(three, 0); }},
                            {"0 rows make no batch", [] { Batches({numbered(0)}, 1); }},
                            {"drop_partial", [&] { Batches(three, 4, {.drop_partial = true}); }},
+                           {"shard is 1 of 1", [&] { Batches(three, 1, {.shard = 1}); }},
                            {"not be negative", [&] { Batches(three, 1)[-1]; }}});
 }
 

@@ -11,12 +11,16 @@ file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOUR
 if(NOT EBB_WITH_PROTOBUF)
   list(FILTER pages EXCLUDE REGEX "/(seeing|graph_def).md$")
 endif()
+if(NOT EBB_WITH_MPI)
+  list(FILTER pages EXCLUDE REGEX "/distributed.md$")
+endif()
 add_custom_command(OUTPUT manual_code.cc DEPENDS gather_code.cmake ${pages} VERBATIM
                    COMMAND ${CMAKE_COMMAND} "-DPAGES=${pages}" -DOUTPUT=manual_code.cc
                            -P ${CMAKE_CURRENT_SOURCE_DIR}/gather_code.cmake)
 add_executable(manual_code manual_code.cc)
 target_link_libraries(manual_code PRIVATE ebb::ebb $<TARGET_NAME_IF_EXISTS:ebb::summary>
-                                          $<TARGET_NAME_IF_EXISTS:ebb::graph_def>)
+                                          $<TARGET_NAME_IF_EXISTS:ebb::graph_def>
+                                          $<TARGET_NAME_IF_EXISTS:ebb::mpi>)
 target_compile_options(manual_code PRIVATE -O0 -Wno-unused -Wno-shadow)
 add_test(NAME docs.programs_run COMMAND manual_code)
 set_tests_properties(docs.programs_run PROPERTIES LABELS docs)

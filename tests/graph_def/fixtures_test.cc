@@ -81,6 +81,12 @@ TEST(ImportedVariables, AreEbbsOwn) {
   EXPECT_LT(train.run(first.values)[0].item<float>(), before / 2);
 }
 
+TEST(ImportedVariables, CannotStartFromOneThatHasNoValue) {
+  const Graph g = read_graph_def(fixture("variables"));
+  EXPECT_TRUE(refuses([&] { Session(g).run("Variable_2/Assign"); }, {"Variable_1"},
+                      Error::Code::kFailedPrecondition));
+}
+
 TEST(ImportedGraphs, AreFusedLikeNativeOnes) {
   const Graph g;
   const Output x = placeholder(g, DType::kFloat32, {64, 32}, "x");

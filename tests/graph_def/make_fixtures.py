@@ -171,6 +171,9 @@ def variables() -> Recorder:
         ):
             with tf.control_dependencies([update()]):
                 fetches.append(w.read_value() * 1)
+        with tf.control_dependencies([w.assign_add(tf.ones([3, 2]))]):
+            fetches.append(tf.identity(w) * 1)
+    fetches.append(tf.Variable(w.initialized_value() * 2).value())
 
     @tf2.function
     def double() -> Tensor:

@@ -53,6 +53,15 @@ TEST(Reading, KeepsEveryNameWhereANodeBecomesSeveralOperations) {
   EXPECT_THAT(session.run("shapes:1").to_vector<int32_t>(), ElementsAre(3));
 }
 
+TEST(Reading, PutsOffADTypeThatAnOpLacks) {
+  const Graph g =
+      read_content(three("DT_INT32", "int_val: 2") + "node { name: 'e' op: 'Erf' input: 'c' }");
+  EXPECT_EQ(g.output("c").named("renamed").name(), "renamed:0");
+  EXPECT_TRUE(refuses([&] { Session(g).run("e"); },
+                      {"Erf \"e\": Ebb does not have it for DT_INT32."},
+                      Error::Code::kUnimplemented));
+}
+
 TEST(Reading, KnowsEveryEncodingOfATensor) {
   struct Row {
     std::string dtype, values;

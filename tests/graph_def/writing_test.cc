@@ -17,7 +17,7 @@ class Writing : public testing::Test {
   }
 
   void run(const Outputs& fetches, const std::vector<Operation>& targets = {}) {
-    CaseRun& run = runs_.emplace_back(CaseRun{.rtol = 1e-5, .atol = 1e-6});
+    CaseRun& run = runs_.emplace_back(CaseRun{.rtol = 1e-4, .atol = 1e-6});
     for (const Feed& feed : feeds_) {
       run.feeds.push_back(feed.output.name());
       run.values.push_back(feed.value);

@@ -37,6 +37,39 @@ Refs write_assert(Writer& w) {
   return w.finish("Assert", {w.input(0), w.constant(message), w.input(1)});
 }
 
+// In inference, TensorFlow leaves the outputs for the moments that it used unset.
+Refs write_batch_norm(Writer& w, const Refs& inputs, const AttrValues& attrs) {
+  Refs outputs = w.finish("FusedBatchNormV3", inputs, attrs);
+  if (!attrs.at("is_training").b()) std::copy_n(inputs.begin() + 3, 2, outputs.begin() + 3);
+  return outputs;
+}
+
+// If the result is as large as input 2, TensorFlow reuses that one's memory and clears it before
+// reading it, unless a later node still holds it.
+Refs write_max_pool_pick(Writer& w, const Refs& inputs, const AttrValues& attrs) {
+  return w.finish("IdentityN", {w.add("MaxPoolGradGrad", inputs, attrs), inputs[2]});
+}
+
+// TensorFlow refuses a system with fewer rows than bands, so this adds two that change nothing.
+Refs write_banded_solve(Writer& w, const Refs& inputs, const AttrValues& attrs) {
+  if (size_or_unknown(w.node().outputs[0].shape, -2) >= 2) {
+    return w.finish("BandedTriangularSolve", inputs, attrs);
+  }
+  const auto padded = [&](const Ref& x, int from_end, int value) {
+    const Ref rank = w.add("Rank", {x}), axis = w.add("Sub", {rank, w.constant(from_end)});
+    const Ref after = w.add("OneHot", {axis, rank, w.constant(2), w.constant(0)});
+    const Ref amounts =
+        w.add("Pack", {w.add("ZerosLike", {after}), after}, {{"axis", to_attr_value(int64_t{1})}});
+    return w.add("PadV2", {x, amounts, w.cast(w.constant(value), x.type)});
+  };
+  const Ref longer =
+      w.add("BandedTriangularSolve", {padded(inputs[0], 1, 1), padded(inputs[1], 2, 0)}, attrs);
+  const auto three = [&](int a, int b, int c) { return w.constant(Tensor({3}, {a, b, c})); };
+  return w.finish(
+      "StridedSlice", {longer, three(0, 0, 0), three(0, -2, 0), three(1, 1, 1)},  // [..., :-2, :]
+      {{"ellipsis_mask", to_attr_value(int64_t{1})}, {"end_mask", to_attr_value(int64_t{4})}});
+}
+
 }  // namespace
 
 Refs write_ordinary_op(Writer& w) {
@@ -69,6 +102,9 @@ Refs write_ordinary_op(Writer& w) {
       attrs.emplace(declared.name(), to_attr_value(*value));
     }
   }
+  if (type == "FusedBatchNormV3") return write_batch_norm(w, inputs, attrs);
+  if (type == "MaxPoolGradGrad") return write_max_pool_pick(w, inputs, attrs);
+  if (type == "BandedTriangularSolve") return write_banded_solve(w, inputs, attrs);
   return w.finish(type, inputs, std::move(attrs));
 }
 

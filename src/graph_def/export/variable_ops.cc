@@ -114,10 +114,14 @@ Refs write_in_function(Writer& w) {
   if (type == "Assign") return w.finish("Identity", {w.input(1)});
   if (type != "ScatterAdd")
     return w.finish(type == "AssignAdd" ? "AddV2" : "Sub", {before, w.input(1)});
-  const Ref indices = w.input(1), rows = w.add("GatherV2", {before, indices, w.constant(0)});
-  const Ref updates = w.add("BroadcastTo", {w.input(2), w.add("Shape", {rows})});
-  return w.finish("TensorScatterAdd",
-                  {before, w.add("ExpandDims", {indices, w.constant(-1)}), updates});
+  const Ref indices = w.input(1);
+  const auto like_rows = [&](const Ref& at) {
+    return w.add("Shape", {w.add("GatherV2", {before, at, w.constant(0)})});
+  };
+  const Ref flat = w.add("Reshape", {indices, w.constant(Tensor({1}, {-1}))});
+  const Ref updates = w.add("BroadcastTo", {w.input(2), like_rows(indices)});
+  return w.finish("TensorScatterAdd", {before, w.add("ExpandDims", {flat, w.constant(1)}),
+                                       w.add("Reshape", {updates, like_rows(flat)})});
 }
 
 }  // namespace

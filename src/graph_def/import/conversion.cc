@@ -38,6 +38,22 @@ bool is_custom_op(std::string_view type) {
   }
 }
 
+// Tells a dtype that Ebb's op lacks from a mistake in the graph.
+bool would_take_floats(const Conversion& c) {
+  const Args& args = find_signature(c.node().op())->input_arg();
+  if (args.size() != std::ssize(c.inputs()) || !c.has_attr("T")) return false;
+  try {
+    Outputs inputs = c.inputs();
+    for (int i = 0; i < args.size(); ++i) {
+      if (args[i].type_attr() == "T") inputs[i] = cast(inputs[i], DType::kFloat32);
+    }
+    c.add_as(c.node().op(), inputs);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 Outputs convert_custom_op(Conversion& c) {
   Attrs attrs;
   for (const auto& [name, value] : c.node().attr()) {
@@ -113,9 +129,14 @@ const Converter* find_converter(const ImportState* state, std::string_view type)
 bool is_supported(std::string_view type) { return find_converter(nullptr, type) != nullptr; }
 
 Outputs convert_directly(Conversion& c) {
-  const Operation op = c.add_as(c.node().op(), c.inputs());
-  c.add_effect(op);
-  return op.outputs();
+  try {
+    const Operation op = c.add_as(c.node().op(), c.inputs());
+    c.add_effect(op);
+    return op.outputs();
+  } catch (const Error&) {
+    if (!would_take_floats(c)) throw;
+    unsupported("Ebb does not have it for {}.", type_name(c.raw_attr("T").type()));
+  }
 }
 
 Output with_shape(const Output& x, const Shape& shape) {

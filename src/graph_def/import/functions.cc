@@ -181,12 +181,25 @@ Outputs add_branches(Conversion& c, const Output& predicate, const Branch& yes, 
   return add_construct(c, Construct::kIf, {predicate}, {then_closure, else_closure});
 }
 
+// TensorFlow's initialized_value() branches on whether a variable has a value. Ebb's branches read
+// the one that the same run initializes it with, so it has: otherwise, reading it fails the run.
+std::optional<Output> initialized_or_failing(Conversion& c) {
+  Operation test = c.input(0).op();
+  if (test.type() == "Squeeze") test = test.input(0).op();
+  if (test.type() != "VarIsInitializedOp" || test.inputs().size() != 1) return std::nullopt;
+  const std::optional<Handle> handle = find_handle(Access::edge(test.input(0)));
+  if (!handle) return std::nullopt;
+  c.add_effect(c.add("ReadVariableOp", {handle->variable}, {{"latest", true}}).op());
+  return constant(c.graph(), true);
+}
+
 Outputs convert_if(Conversion& c) {
+  const Output predicate = initialized_or_failing(c).value_or(as_predicate(c.input(0)));
   const auto branch = [&](const char* name) -> Branch {
     return
         [&c, name] { return results_after_effects(c, c.raw_attr(name).func(), c.inputs_from(1)); };
   };
-  return add_branches(c, as_predicate(c.input(0)), branch("then_branch"), branch("else_branch"));
+  return add_branches(c, predicate, branch("then_branch"), branch("else_branch"));
 }
 
 // An index out of range takes the last branch.

@@ -29,6 +29,14 @@ void claim_name(Node& node, const std::string& name) {
   names.insert(*holder);
 }
 
+// Python's "w/read" shares the memory of the reference variable "w", and so stands for it.
+Node* snapshot_of(const Node& node) {
+  Node* source = node.def->type == "Identity" && !is_opaque(node) ? node.inputs[0].node : nullptr;
+  const bool shares = source != nullptr && source->role() == Role::kVariable &&
+                      !is_resource(*source) && node.name == source->name + "/read";
+  return shares ? source : nullptr;
+}
+
 class NodeImport {
  public:
   NodeImport(ImportState& state, const proto::NodeDef& node, const Outputs& inputs,
@@ -55,10 +63,19 @@ class NodeImport {
       result.types.push_back(type_of(Access::edge(output)));
 
     Node& named = Access::node(result.op);
+    Context own = *named.context;  // Output::named() renames within this prefix.
+    own.name_prefix = prefix_;
+    named.context = std::make_shared<const Context>(std::move(own));
     keep_attrs(named);
     claim_name(named, state_.calls.empty() ? name_ : graph_.names.unique(name_));
     if (state_.calls.empty()) state_.named.insert(&named);
     note_initializer(named);
+    for (auto id = static_cast<size_t>(first_id_); id < graph_.nodes.size(); ++id) {
+      const Node& added = *graph_.nodes[id];
+      if (added.role() != Role::kAssign || added.name == added.inputs[0].node->name + "/Assign")
+        continue;
+      state_.first_updates.emplace(added.inputs[0].node, added.id);
+    }
     return result;
   }
 
@@ -143,9 +160,26 @@ class NodeImport {
       }
       if (waits && !updates && edge.node->role() == Role::kVariable && !is_resource(*edge.node)) {
         input = Access::variable(*edge.node).read();
+      } else if (Node* variable = waits ? snapshot_of(*edge.node) : nullptr) {
+        if (waits_for_assignment(*variable)) input = Access::variable(*variable).read();
       }
     }
     return usable;
+  }
+
+  bool waits_for_assignment(const Node& variable) const {
+    const auto first = state_.first_updates.find(&variable);
+    if (first == state_.first_updates.end()) return false;
+    std::unordered_set<const Node*> seen;
+    for (std::vector<Node*> pending = graph_.context()->controls; !pending.empty();) {
+      const Node* next = pending.back();
+      pending.pop_back();
+      if (next->id < first->second || !seen.insert(next).second) continue;
+      if (next->role() == Role::kAssign && next->inputs[0].node == &variable) return true;
+      for (const Edge input : next->inputs) pending.push_back(input.node);
+      pending.insert(pending.end(), next->context->controls.begin(), next->context->controls.end());
+    }
+    return false;
   }
 
   Imported under_one_name(const Outputs& outputs, const std::vector<Operation>& effects) const {

@@ -83,7 +83,7 @@ TEST(ImportedVariables, AreEbbsOwn) {
 
 TEST(ImportedVariables, CannotStartFromOneThatHasNoValue) {
   const Graph g = read_graph_def(fixture("variables"));
-  EXPECT_TRUE(refuses([&] { Session(g).run("Variable_2/Assign"); }, {"Variable_1"},
+  EXPECT_TRUE(refuses([&] { Session(g).run("Variable_1/average/Assign"); }, {"Variable_1"},
                       Error::Code::kFailedPrecondition));
 }
 

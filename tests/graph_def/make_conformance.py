@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 from cases import Recorder
-from tensorflow.python.framework import op_def_registry
+from tensorflow.python.framework import op_def_library, op_def_registry
 
 
 def array(tensor: dict[str, Any]) -> Any:
@@ -36,7 +36,7 @@ def add_node(node: dict[str, Any], inputs: list[Any]) -> None:
             arguments[arg.name], inputs = inputs[:count], inputs[count:]
         else:
             arguments[arg.name], inputs = inputs[0], inputs[1:]
-    getattr(tf.raw_ops, node["op"])(name=node["name"], **arguments)
+    op_def_library.apply_op(node["op"], node["name"], **arguments)
 
 
 def record(case: dict[str, Any]) -> Recorder:

@@ -173,7 +173,9 @@ def variables() -> Recorder:
                 fetches.append(w.read_value() * 1)
         with tf.control_dependencies([w.assign_add(tf.ones([3, 2]))]):
             fetches.append(tf.identity(w) * 1)
-    fetches.append(tf.Variable(w.initialized_value() * 2).value())
+    average = tf.train.ExponentialMovingAverage(0.75, name="average")
+    with tf.control_dependencies([average.apply([w])]):
+        fetches.append(average.average(w).read_value())
 
     @tf2.function
     def double() -> Tensor:

@@ -52,24 +52,26 @@ Output main_diagonal(const Output& rows, const Output& columns) {
   return equal(expand_dims(range(graph, 0, rows), 1), range(graph, 0, columns));
 }
 
-// Later versions have inputs for other diagonals, and for other sizes.
-void expect_main_diagonal(const Conversion& c, int k, int sizes = 0) {
-  const auto all_are = [&](int i, int64_t value) {
-    return i >= std::ssize(c.inputs()) ||
-           std::ranges::all_of(c.constant_input(i), [&](int64_t x) { return x == value; });
-  };
-  if (!all_are(k, 0)) unsupported("Ebb has only the main diagonal, k = 0.");
-  for (int i = k + 1; i <= k + sizes; ++i) {
-    if (!all_are(i, -1)) unsupported("Ebb makes only square diagonal matrices.");
+// Later versions have an input for other diagonals.
+void expect_main_diagonal(const Conversion& c, int k) {
+  if (k >= std::ssize(c.inputs())) return;
+  if (std::ranges::any_of(c.constant_input(k), [](int64_t x) { return x != 0; })) {
+    unsupported("Ebb has only the main diagonal, k = 0.");
   }
 }
 
+Output with_diagonal(const Output& others, const Output& diagonal, const Output& rows, const Output& columns) {
+  const Output nearest = minimum(range(others.graph(), 0, rows), minimum(rows, columns) - 1);
+  const Output by_row = expand_dims(gather(diagonal, nearest, {.axis = -1}), -1);
+  return where(main_diagonal(rows, columns), by_row, others);
+}
+
+// Inputs 2 to 4, if any, are the sizes, or -1 for the diagonal's, and the other elements.
 Output convert_matrix_diag(Conversion& c) {
-  expect_main_diagonal(c, 1, 2);
-  const Output n = shape(c.input(0))[-1];
-  const Output padding =
-      c.inputs().size() > 4 ? c.input(4) : zeros(c.graph(), Shape(), c.input(0).dtype());
-  return where(main_diagonal(n, n), expand_dims(c.input(0), -1), padding);
+  expect_main_diagonal(c, 1);
+  const Output diagonal = c.input(0), n = shape(diagonal)[-1];
+  if (c.inputs().size() == 1) return with_diagonal(zeros(c.graph(), Shape(), diagonal.dtype()), diagonal, n, n);
+  return with_diagonal(c.input(4), diagonal, maximum(c.input(2), n), maximum(c.input(3), n));
 }
 
 Output convert_matrix_diag_part(Conversion& c) {
@@ -82,10 +84,8 @@ Output convert_matrix_diag_part(Conversion& c) {
 
 Output convert_matrix_set_diag(Conversion& c) {
   expect_main_diagonal(c, 2);
-  const Output sizes = shape(c.input(0)), rows = sizes[-2], columns = sizes[-1];
-  const Output nearest = minimum(range(c.graph(), 0, rows), minimum(rows, columns) - 1);
-  const Output by_row = expand_dims(gather(c.input(1), nearest, {.axis = -1}), -1);
-  return where(main_diagonal(rows, columns), by_row, c.input(0));
+  const Output sizes = shape(c.input(0));
+  return with_diagonal(c.input(0), c.input(1), sizes[-2], sizes[-1]);
 }
 
 }  // namespace

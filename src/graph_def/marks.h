@@ -16,9 +16,10 @@ inline constexpr const char* kResourceAttr = "_resource";
 inline constexpr const char* kOriginalAttr = "_original";
 /// On an opaque operation: the DataType of each output.
 inline constexpr const char* kTypesAttr = "_types";
-/// In a file: on a variable, on the assignment that initializes it, and on a read.
-inline constexpr const char* kTrainableAttr = "_trainable";
+/// On the assignment that initializes a variable. A Session looks for it too.
 inline constexpr const char* kInitializerAttr = "_initializer";
+/// Only in a file: on a variable, and on a read.
+inline constexpr const char* kTrainableAttr = "_trainable";
 inline constexpr const char* kLatestAttr = "_latest";
 
 /// Whether an attribute goes between a node and its operation although the op does not declare it.

@@ -362,8 +362,9 @@ void Request::resolve_reads() {
     } else if (!std::get<bool>(*node.find_attr("initial"))) {
       if (!earlier || !earlier->serves(node)) earlier.emplace(*this, node);
       seen_[&node] = earlier->latest(variable, first->id);
-    } else if (in_graph(*first).id == in_graph(*variable).id + 1) {
-      seen_[&node] = first;  // variable() adds the initializer right after it.
+    } else if (in_graph(*first).id == in_graph(*variable).id + 1 ||
+               first->find_attr("_initializer") != nullptr) {
+      seen_[&node] = first;  // variable() adds the initializer right after it; a file's is marked.
     }
   }
 }

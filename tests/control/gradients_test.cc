@@ -128,6 +128,19 @@ const Model kModels[] = {
                                        reduce_sum(s[0])))};
        })[0];
      }},
+    {"a list that shrinks and grows, as a GraphDef's may",
+     [](const Output& x, const Output& w) {
+       const auto add = [&](const char* type, const Outputs& inputs, const Attrs& attrs = {}) {
+         return x.graph().add(type, inputs, attrs).output(0);
+       };
+       const TensorArray two = TensorArray(x.graph(), kF64, 2).write(0, sin(x)).write(1, x * x);
+       const Output length = add("TensorListLength", {two.flow()});
+       const Output again =
+           add("TensorListResize", {add("TensorListResize", {two.flow(), length - 1}), length});
+       const Output untyped = add("ListCast", {again}, {{"element_dtype", DType::kFloat32}});
+       const TensorArray typed(add("ListCast", {untyped}, {{"element_dtype", kF64}}));
+       return sin(typed.write(1, squash(two.read(1), w)).stack());
+     }},
     {"random draws",
      [](const Output& x, const Output& w) {
        return repeat(3, {x}, [&](auto&, auto& s) {
@@ -202,7 +215,8 @@ TEST_P(ControlGradients, MatchFiniteDifferencesToTheThirdOrder) {
 
 TEST_P(ControlGradients, AreThoseOfAnEagerGraph) {
   for (const Model& model : kModels) {
-    if (model.why == std::string("random draws")) continue;
+    const std::string_view why = model.why;
+    if (why == "random draws" || why.ends_with("as a GraphDef's may")) continue;
     SCOPED_TRACE(model.why);
     const auto derivatives = [&](const Graph& graph) {
       const Output x = constant(graph, wavy({3, 2})), w = constant(graph, wavy({2, 2}, 1));

@@ -81,6 +81,19 @@ TEST(ImportedVariables, AreEbbsOwn) {
   EXPECT_LT(train.run(first.values)[0].item<float>(), before / 2);
 }
 
+TEST(ImportedVariables, GoIntoCheckpoints) {
+  Case c = read_case(fixture("training"));
+  const ScratchFile file("imported.safetensors");
+  Session first(c.graph), second(c.graph);
+  first.initialize();
+  prepare_run(first, c.graph, c.runs.at(2)).run(c.runs[2].values);
+  first.save(file.path());
+  second.restore(file.path());
+  Callable step = prepare_run(second, c.graph, c.runs.at(3));
+  EXPECT_NEAR(step.run(c.runs[3].values)[0].item<float>(), c.runs[3].results[0].item<float>(),
+              1e-5);
+}
+
 TEST(ImportedVariables, CannotStartFromOneThatHasNoValue) {
   const Graph g = read_graph_def(fixture("variables"));
   EXPECT_TRUE(refuses([&] { Session(g).run("Variable_1/average/Assign"); }, {"Variable_1"},

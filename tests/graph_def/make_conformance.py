@@ -29,7 +29,10 @@ def attribute(tag: str, value: Any) -> Any:
 
 def add_node(node: dict[str, Any], inputs: list[Any]) -> None:
     arguments = {key: attribute(*tagged.popitem()) for key, tagged in node["attrs"].items()}
-    args = op_def_registry.get(node["op"]).input_arg
+    op = op_def_registry.get(node["op"])
+    args = op.input_arg
+    inferred = {name for a in args for name in (a.type_attr, a.number_attr, a.type_list_attr)}
+    arguments = {attr.name: arguments.get(attr.name) for attr in op.attr if attr.name not in inferred}
     for arg in args:
         if arg.number_attr or arg.type_list_attr:
             count = len(inputs) - len(args) + 1

@@ -129,15 +129,15 @@ TEST(Reading, NamesEachMistake) {
 TEST(Reading, RefusesWhatIsNoGraphDef) {
   const std::string whole = bytes_of(fixture("keras_convolutions"));
   for (const std::string& content :
-       {whole.substr(0, whole.size() / 2), whole.substr(0, 3), std::string(),
-        std::string("node { name: 'a' op: "), std::string("title: 'a recipe'"),
-        std::string("\x89PNG\r\n\x1a\n")}) {
+       {whole.substr(0, whole.size() / 2), whole.substr(0, 3), std::string("node { name: 'a' op: "),
+        std::string("title: 'a recipe'"), std::string("\x89PNG\r\n\x1a\n")}) {
     EXPECT_TRUE(
         refuses([&] { read_content(content); }, {"graph.pb", "truncated"}, Error::Code::kDataLoss));
   }
   EXPECT_TRUE(
       refuses([] { read_graph_def("no/such.pb"); }, {"no/such.pb"}, Error::Code::kNotFound));
-  EXPECT_TRUE(refuses([] { read_graph_def(FIXTURES); }, {"is a directory"}));
+  EXPECT_TRUE(refuses([] { read_content(""); }, {"graph.pb", "empty"}, Error::Code::kDataLoss));
+  EXPECT_TRUE(refuses([] { read_graph_def(FIXTURES); }, {"is a folder"}));
 }
 
 TEST(Reading, InlinesFunctionsButNotRecursion) {

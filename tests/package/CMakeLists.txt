@@ -28,6 +28,7 @@ if(EBB_INSTALL)
   add_package_step(run build ${scratch}/found/consumer)
   if(EBB_WITH_PROTOBUF)
     add_package_step(run_summary build ${scratch}/found/logger ${scratch}/events)
+    add_package_step(run_graph_def build ${scratch}/found/graph_file ${scratch}/graph.pb)
     add_package_step(find_without_protobuf install
                      ${configure_consumer} -B ${scratch}/core -DCMAKE_PREFIX_PATH=${scratch}/prefix
                      -DWITH_SUMMARY=OFF -DCMAKE_DISABLE_FIND_PACKAGE_Protobuf=ON)

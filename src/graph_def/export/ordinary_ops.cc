@@ -47,7 +47,19 @@ Refs write_batch_norm(Writer& w, const Refs& inputs, const AttrValues& attrs) {
 // If the result is as large as input 2, TensorFlow reuses that one's memory and clears it before
 // reading it, unless a later node still holds it.
 Refs write_max_pool_pick(Writer& w, const Refs& inputs, const AttrValues& attrs) {
-  return w.finish("IdentityN", {w.add("MaxPoolGradGrad", inputs, attrs), inputs[2]});
+  const Ref result = w.add("MaxPoolGradGrad", inputs, attrs);
+  const Ref holder = w.add("DeepCopy", {inputs[2]}, {}, {result.node});
+  return w.finish("Identity", {result}, {}, {holder.node});
+}
+
+// For an empty batch, TensorFlow leaves the result unset.
+Refs write_depthwise_filter_gradient(Writer& w, const Refs& inputs, const AttrValues& attrs) {
+  const std::string_view type = w.node().def->type;
+  if (w.node().inputs[2].type().shape.elements() > 0) return w.finish(type, inputs, attrs);
+  const Ref result = w.add(type, inputs, attrs);
+  const Ref batch = w.add("GatherV2", {w.add("Shape", {inputs[2]}), w.constant(0), w.constant(0)});
+  const Ref is_set = w.add("Greater", {batch, w.constant(0)});
+  return w.finish("SelectV2", {is_set, result, w.add("ZerosLike", {result})});
 }
 
 // TensorFlow refuses a system with fewer rows than bands, so this adds two that change nothing.
@@ -104,6 +116,8 @@ Refs write_ordinary_op(Writer& w) {
   }
   if (type == "FusedBatchNormV3") return write_batch_norm(w, inputs, attrs);
   if (type == "MaxPoolGradGrad") return write_max_pool_pick(w, inputs, attrs);
+  if (type == "DepthwiseConv2dNativeBackpropFilter")
+    return write_depthwise_filter_gradient(w, inputs, attrs);
   if (type == "BandedTriangularSolve") return write_banded_solve(w, inputs, attrs);
   return w.finish(type, inputs, std::move(attrs));
 }

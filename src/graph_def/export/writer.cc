@@ -91,7 +91,7 @@ void Writer::write(const std::vector<Edge>& values, const std::vector<Node*>& ta
         if (!outputs[i].node.empty()) written_.values.emplace(Edge{node, i}, outputs[i]);
       }
     } catch (const Error& error) {
-      fail(error.code(), "Cannot write {}: {}", node->label(), error.what());
+      fail(error.code(), "{}: {}", node->label(), error.what());
     }
   }
   node_ = nullptr;

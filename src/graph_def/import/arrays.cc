@@ -60,7 +60,8 @@ void expect_main_diagonal(const Conversion& c, int k) {
   }
 }
 
-Output with_diagonal(const Output& others, const Output& diagonal, const Output& rows, const Output& columns) {
+Output with_diagonal(const Output& others, const Output& diagonal, const Output& rows,
+                     const Output& columns) {
   const Output nearest = minimum(range(others.graph(), 0, rows), minimum(rows, columns) - 1);
   const Output by_row = expand_dims(gather(diagonal, nearest, {.axis = -1}), -1);
   return where(main_diagonal(rows, columns), by_row, others);
@@ -70,7 +71,8 @@ Output with_diagonal(const Output& others, const Output& diagonal, const Output&
 Output convert_matrix_diag(Conversion& c) {
   expect_main_diagonal(c, 1);
   const Output diagonal = c.input(0), n = shape(diagonal)[-1];
-  if (c.inputs().size() == 1) return with_diagonal(zeros(c.graph(), Shape(), diagonal.dtype()), diagonal, n, n);
+  if (c.inputs().size() == 1)
+    return with_diagonal(zeros(c.graph(), Shape(), diagonal.dtype()), diagonal, n, n);
   return with_diagonal(c.input(4), diagonal, maximum(c.input(2), n), maximum(c.input(3), n));
 }
 

@@ -181,25 +181,29 @@ Outputs add_branches(Conversion& c, const Output& predicate, const Branch& yes, 
   return add_construct(c, Construct::kIf, {predicate}, {then_closure, else_closure});
 }
 
-// TensorFlow's initialized_value() branches on whether a variable has a value. Ebb's branches read
-// the one that the same run initializes it with, so it has: otherwise, reading it fails the run.
-std::optional<Output> initialized_or_failing(Conversion& c) {
+// TensorFlow's "the variable if it has a value, or else its initial value" is a read of Ebb's.
+std::optional<Output> as_initial_read(const Conversion& c) {
   Operation test = c.input(0).op();
   if (test.type() == "Squeeze") test = test.input(0).op();
   if (test.type() != "VarIsInitializedOp" || test.inputs().size() != 1) return std::nullopt;
   const std::optional<Handle> handle = find_handle(Access::edge(test.input(0)));
-  if (!handle) return std::nullopt;
-  c.add_effect(c.add("ReadVariableOp", {handle->variable}, {{"latest", true}}).op());
-  return constant(c.graph(), true);
+  const Outputs results =
+      inline_function(c, c.raw_attr("then_branch").func(), c.inputs_from(1)).results;
+  if (!handle || results.size() != 1) return std::nullopt;
+  Operation read = results[0].op();
+  while (read.type() == "Identity") read = read.input(0).op();
+  if (read.type() != "ReadVariableOp" || !read.input(0).same_as(handle->variable))
+    return std::nullopt;
+  return c.add("ReadVariableOp", {handle->variable}, {{"initial", true}});
 }
 
 Outputs convert_if(Conversion& c) {
-  const Output predicate = initialized_or_failing(c).value_or(as_predicate(c.input(0)));
+  if (const std::optional<Output> read = as_initial_read(c)) return {*read};
   const auto branch = [&](const char* name) -> Branch {
     return
         [&c, name] { return results_after_effects(c, c.raw_attr(name).func(), c.inputs_from(1)); };
   };
-  return add_branches(c, predicate, branch("then_branch"), branch("else_branch"));
+  return add_branches(c, as_predicate(c.input(0)), branch("then_branch"), branch("else_branch"));
 }
 
 // An index out of range takes the last branch.

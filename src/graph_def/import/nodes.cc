@@ -72,8 +72,7 @@ class NodeImport {
     note_initializer(named);
     for (auto id = static_cast<size_t>(first_id_); id < graph_.nodes.size(); ++id) {
       const Node& added = *graph_.nodes[id];
-      if (added.role() != Role::kAssign || added.name == added.inputs[0].node->name + "/Assign")
-        continue;
+      if (added.role() != Role::kAssign || added.find_attr(kInitializerAttr) != nullptr) continue;
       state_.first_updates.emplace(added.inputs[0].node, added.id);
     }
     return result;
@@ -225,7 +224,9 @@ class NodeImport {
     if (name_ != variable->name + "/Assign" && given_.attr().count(kInitializerAttr) == 0) return;
     for (auto record = graph_.variables.rbegin(); record != graph_.variables.rend(); ++record) {
       if (record->variable != variable) continue;
-      if (record->initializer == nullptr) record->initializer = &named;
+      if (record->initializer != nullptr) return;
+      record->initializer = &named;
+      named.attrs.emplace_back(kInitializerAttr, true);
       return;
     }
   }

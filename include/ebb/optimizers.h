@@ -115,6 +115,8 @@ struct AdamOptions {
 /// w -= rate * (m / (1 - beta1^t) / (sqrt(v / (1 - beta2^t)) + epsilon) + weight_decay * w).
 /// One count serves all the variables. A sparse gradient acts exactly as its dense form, unless
 /// `lazy` is set: a step then changes w, m and v only in the gradient's rows, and costs only those.
+/// It stores m / (1 - beta1) and v / (1 - beta2), so resume a checkpoint with the same betas:
+/// others rescale the moments until those have decayed.
 class Adam : public Optimizer {
  public:
   explicit Adam(AdamOptions options = {});

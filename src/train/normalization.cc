@@ -6,6 +6,7 @@
 #include "ebb/ops/math.h"
 #include "graph/node.h"
 #include "train/arguments.h"
+#include "train/latest.h"
 #include "train/layer_parts.h"
 
 namespace ebb {
@@ -33,7 +34,7 @@ TrainingFlag training_flag(std::string_view who, const Graph& graph, const Input
 // It builds on the run's earlier updates, since a layer may be called several times.
 Operation move_average(const Variable& moving, const Output& target, double decay,
                        const Output& wanted) {
-  const Output now = moving.graph().add("ReadVariableOp", {moving}, {{"latest", true}}).output(0);
+  const Output now = train::latest(moving);
   return moving.assign(where(wanted, decay * now + (1 - decay) * target, now)).op();
 }
 

@@ -6,6 +6,7 @@
 #include "ebb/optimizers.h"
 #include "train/arguments.h"
 #include "train/decay.h"
+#include "train/latest.h"
 
 namespace ebb {
 
@@ -30,7 +31,8 @@ Operation Sgd::update(const Variable& variable, const Output& gradient) {
     return variable.assign_add(descent * gradient).op();
   }
   const Variable kept = slot(variable, "velocity");
-  const Output velocity = kept.assign(train::decayed_sum(options_.momentum, kept.read(), gradient));
+  const Output velocity =
+      kept.assign(train::decayed_sum(options_.momentum, train::latest(kept), gradient));
   const Output direction = options_.nesterov ? options_.momentum * velocity + gradient : velocity;
   return variable.assign_add(descent * direction).op();
 }

@@ -297,5 +297,17 @@ TEST(OptimizerState, NeverDecaysIntoSubnormalNumbers) {
   EXPECT_EQ(session.run(untouched).item<float>(), 0);
 }
 
+// The velocity is 1, and then 0.5 * 1 + 10.
+TEST(Sgd, TwoStepsInOneRunBothReachTheVelocity) {
+  const Graph g;
+  const Variable w = variable(g, "w", 0.0);
+  Sgd sgd({.learning_rate = 1, .momentum = 0.5});
+  const Operation first = sgd.minimize(w * 1), second = sgd.minimize(w * 10);
+  Session session(g);
+  session.initialize();
+  session.run({first, second});
+  EXPECT_EQ(session.run(w).item<double>(), -11.5);
+}
+
 }  // namespace
 }  // namespace ebb::test

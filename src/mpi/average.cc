@@ -82,6 +82,7 @@ void average_dense(const std::vector<Bucket>& buckets, int ranks) {
 }
 
 Output average_sparse(const IndexedSlices& rows, const Variable& variable, int ranks) {
+  if (ranks == 1) return to_dense({stop_gradient(rows.values), rows.indices, rows.dense_shape});
   std::vector<int64_t> dims = variable.shape().to_vector();
   dims[0] = -1;
   const Output values = rows.values.shape().has_rank() ? rows.values : reshape(rows.values, dims);
@@ -99,7 +100,7 @@ std::vector<GradientAndVariable> Cluster::average(const std::vector<GradientAndV
   }
   std::ranges::for_each(gradients, expect_fitting);
   std::vector<GradientAndVariable> averaged = gradients;
-  if (size_ == 1 || averaged.empty()) return averaged;
+  if (averaged.empty()) return averaged;
 
   const Graph graph = averaged[0].gradient.graph();
   const Transaction transaction(graph);
@@ -108,6 +109,8 @@ std::vector<GradientAndVariable> Cluster::average(const std::vector<GradientAndV
   for (GradientAndVariable& one : averaged) {
     if (const std::optional<IndexedSlices> rows = as_indexed_slices(one.gradient)) {
       one.gradient = average_sparse(*rows, one.variable, size_);
+    } else if (size_ == 1) {
+      one.gradient = stop_gradient(one.gradient);
     } else {
       dense.push_back(&one);
     }

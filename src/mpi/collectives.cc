@@ -1,9 +1,11 @@
 #include "mpi/collectives.h"
 
+#include "control/builder.h"
 #include "ebb/custom_op.h"
 #include "ebb/gradient_registry.h"
 #include "ebb/ops/array.h"
 #include "ebb/ops/math.h"
+#include "graph/emit.h"
 #include "mpi/job.h"
 #include "tensor/access.h"
 
@@ -17,16 +19,26 @@ TensorTypes like_input(const Outputs& inputs, const Attrs& /*attrs*/) {
   return {{inputs.at(0).dtype(), inputs.at(0).shape()}};
 }
 
-Operation add_collective(std::string_view type, const Outputs& inputs, Attrs attrs = {}) {
+// An operation's own name may change, and in an eager graph depends on what else was named.
+Operation add_collective(const std::string& type, const Outputs& inputs, Attrs attrs = {}) {
+  const Graph graph = inputs[0].graph();
+  const Transaction transaction(graph);
   attrs[kCollectiveAttr] = true;
-  return inputs[0].graph().add(type, inputs, attrs);
+  attrs["site"] = Access::state(graph).is_eager() ? type : control::name_to_come(graph, type);
+  return graph.add(type, inputs, attrs);
+}
+
+std::string described(std::string_view exchange, DType dtype, const Shape& shape,
+                      const Attrs& attrs) {
+  return fmt::format("{} of {} at \"{}\"", exchange, type_name(dtype, shape),
+                     std::get<std::string>(attrs.at("site")));
 }
 
 void register_sum(Job& job) {
-  const auto compute = [&job](const Tensors& inputs, const Attrs&) {
-    return Tensors{job.make([x = inputs[0]](Wire& wire) {
-      return wire.all_reduce_sum(x, type_name(x.dtype(), x.shape()));
-    })};
+  const auto compute = [&job](const Tensors& inputs, const Attrs& attrs) {
+    const Tensor& x = inputs[0];
+    const std::string what = described("a sum", x.dtype(), x.shape(), attrs);
+    return Tensors{job.make([x, what](Wire& wire) { return wire.all_reduce_sum(x, what); })};
   };
   register_op({"AllReduceSum", like_input, compute, true});
   register_gradient("AllReduceSum", [](const Operation&, const Gradients& dys) -> Gradients {
@@ -40,8 +52,10 @@ void register_gather(Job& job) {
     dims.at(0) = -1;
     return {{inputs[0].dtype(), Shape(dims)}};
   };
-  const auto compute = [&job](const Tensors& inputs, const Attrs&) {
-    return Tensors{job.make([x = inputs[0]](Wire& wire) { return wire.all_gather(x); })};
+  const auto compute = [&job](const Tensors& inputs, const Attrs& attrs) {
+    const Tensor& x = inputs[0];
+    const std::string what = described("a gather", x.dtype(), x.shape().with_size(0, -1), attrs);
+    return Tensors{job.make([x, what](Wire& wire) { return wire.all_gather(x, what); })};
   };
   register_op({"AllGather", infer, compute, true});
   register_gradient("AllGather", [&job](const Operation& op, const Gradients& dys) -> Gradients {
@@ -58,7 +72,10 @@ void register_gather(Job& job) {
 void register_broadcast(Job& job) {
   const auto compute = [&job](const Tensors& inputs, const Attrs& attrs) {
     const auto root = static_cast<int>(std::get<int64_t>(attrs.at("root")));
-    return Tensors{job.make([x = inputs[0], root](Wire& wire) { return wire.broadcast(x, root); })};
+    const Tensor& x = inputs[0];
+    const std::string what =
+        fmt::format("{} from rank {}", described("a broadcast", x.dtype(), x.shape(), attrs), root);
+    return Tensors{job.make([x, root, what](Wire& wire) { return wire.broadcast(x, root, what); })};
   };
   register_op({"Broadcast", like_input, compute, true});
   register_gradient("Broadcast", [&job](const Operation& op, const Gradients& dys) -> Gradients {

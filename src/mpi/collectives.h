@@ -16,7 +16,7 @@ Output all_reduce_sum(const Output& x);
 Output all_gather(const Output& x);
 Output broadcast(const Output& x, int root);
 
-/// Starts to sum `x` and gives a ticket. `contents` is as for Wire::all_reduce_sum().
+/// Starts to sum `x` and gives a ticket. `contents` is the `what` of Wire::all_reduce_sum().
 Output start_sum(const Output& x, const std::string& contents);
 /// The sums that `tickets` stand for.
 Outputs finish_sums(const Outputs& tickets);

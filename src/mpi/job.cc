@@ -143,7 +143,8 @@ Tensor Job::transfer(const Transfer& transfer, const Tensor& value) {
 void Job::abandon(const std::string& why) {
   std::unique_lock lock(mutex_);
   results_.clear();
-  if (std::exchange(all_know_, false) || std::exchange(failure_, nullptr) || left_) return;
+  if (std::exchange(all_know_, false) || std::exchange(failure_, nullptr) || left_ || size == 1)
+    return;
   reports_.push_back(next_ticket_);
   enqueue(
       [why](Wire& wire) {

@@ -145,9 +145,18 @@ void Wire::leave() {
   }
 }
 
-Tensor Wire::all_reduce_sum(const Tensor& x, const std::string& contents) {
-  Tensor sum = TensorAccess::uninitialized(x.dtype(), x.shape());
-  agree("a sum of " + contents);
+Tensor Wire::allocate(DType dtype, const Shape& shape) {
+  try {
+    return TensorAccess::uninitialized(dtype, shape);
+  } catch (const std::exception& error) {
+    report_failure(error.what());
+    throw;
+  }
+}
+
+Tensor Wire::all_reduce_sum(const Tensor& x, const std::string& what) {
+  Tensor sum = allocate(x.dtype(), x.shape());
+  agree(what);
   const std::byte* from = x.bytes().data();
   const std::span<std::byte> to = sum.mutable_bytes();
   std::vector<MPI_Request> requests;
@@ -159,11 +168,9 @@ Tensor Wire::all_reduce_sum(const Tensor& x, const std::string& contents) {
   return sum;
 }
 
-Tensor Wire::all_gather(const Tensor& x) {
+Tensor Wire::all_gather(const Tensor& x, const std::string& what) {
   std::vector<int64_t> dims = x.shape().to_vector();
-  const int64_t own_rows = std::exchange(dims[0], -1);
-  const std::vector<int64_t> rows =
-      agree("a gather of " + type_name(x.dtype(), Shape(dims)), own_rows);
+  const std::vector<int64_t> rows = agree(what, dims[0]);
   dims[0] = std::reduce(rows.begin(), rows.end());
   const int64_t row_bytes =
       std::reduce(dims.begin() + 1, dims.end(), int64_t{size_of(x.dtype())}, std::multiplies());
@@ -172,7 +179,8 @@ Tensor Wire::all_gather(const Tensor& x) {
          "it would gather {} rows of {} bytes, but MPI allows at most {} of either.", dims[0],
          row_bytes, INT_MAX);
   }
-  Tensor all = TensorAccess::uninitialized(x.dtype(), Shape(dims));
+  Tensor all = allocate(x.dtype(), Shape(dims));
+  agree(what);
   if (all.size() == 0) return all;
 
   const std::vector<int> counts(rows.begin(), rows.end());
@@ -189,10 +197,11 @@ Tensor Wire::all_gather(const Tensor& x) {
   return all;
 }
 
-Tensor Wire::broadcast(const Tensor& x, int root) {
-  Tensor value = x;
+Tensor Wire::broadcast(const Tensor& x, int root, const std::string& what) {
+  Tensor value = allocate(x.dtype(), x.shape());
   const std::span<std::byte> memory = value.mutable_bytes();
-  agree(fmt::format("a broadcast of {} from rank {}", type_name(x.dtype(), x.shape()), root));
+  if (rank_ == root) std::ranges::copy(x.bytes(), memory.begin());
+  agree(what);
   std::vector<MPI_Request> requests;
   start_in_pieces(std::ssize(memory), requests, [&](int64_t at, int bytes, MPI_Request* request) {
     MPI_Ibcast(&memory[at], bytes, MPI_BYTE, root, ranks_, request);
@@ -203,30 +212,28 @@ Tensor Wire::broadcast(const Tensor& x, int root) {
 
 Tensor Wire::transfer(const Peers::Transfer& transfer, const Tensor& value) {
   const bool sends = rank_ == transfer.from;
-  std::vector<int64_t> dims(agree(transfer.what, sends ? value.shape().rank() : 0)[transfer.from]);
-  std::vector<MPI_Request> requests;
-  if (sends) {
-    dims = value.shape().to_vector();
+  const bool receives = std::ranges::binary_search(transfer.to, rank_);
+  const auto pass = [&](std::span<const std::byte> from, std::span<std::byte> into) {
+    std::vector<MPI_Request> requests;
     for (const int to : transfer.to) {
-      for (const auto memory : {std::as_bytes(std::span(dims)), value.bytes()}) {
-        start_in_pieces(std::ssize(memory), requests, [&](int64_t at, int bytes, MPI_Request* one) {
-          MPI_Isend(&memory[at], bytes, MPI_BYTE, to, 0, ranks_, one);
-        });
-      }
+      start_in_pieces(std::ssize(from), requests, [&](int64_t at, int bytes, MPI_Request* request) {
+        MPI_Isend(&from[at], bytes, MPI_BYTE, to, 0, ranks_, request);
+      });
     }
-    complete(std::move(requests));
-  }
-  if (!std::ranges::binary_search(transfer.to, rank_)) return {};
-
-  const auto receive = [&](std::span<std::byte> memory) {
-    start_in_pieces(std::ssize(memory), requests, [&](int64_t at, int bytes, MPI_Request* one) {
-      MPI_Irecv(&memory[at], bytes, MPI_BYTE, transfer.from, 0, ranks_, one);
+    start_in_pieces(std::ssize(into), requests, [&](int64_t at, int bytes, MPI_Request* request) {
+      MPI_Irecv(&into[at], bytes, MPI_BYTE, transfer.from, 0, ranks_, request);
     });
-    complete(std::exchange(requests, {}));
+    complete(std::move(requests));
   };
-  receive(std::as_writable_bytes(std::span(dims)));
-  Tensor received = TensorAccess::uninitialized(transfer.dtype, Shape(dims));
-  receive(received.mutable_bytes());
+
+  const std::vector<int64_t> own_dims = sends ? value.shape().to_vector() : std::vector<int64_t>();
+  const int64_t axes = agree(transfer.what, std::ssize(own_dims))[transfer.from];
+  std::vector<int64_t> dims(receives ? axes : 0);
+  pass(std::as_bytes(std::span(own_dims)), std::as_writable_bytes(std::span(dims)));
+  Tensor received = receives ? allocate(transfer.dtype, Shape(dims)) : Tensor();
+  agree(transfer.what);
+  if (sends) pass(value.bytes(), {});
+  if (receives) pass({}, received.mutable_bytes());
   return received;
 }
 

@@ -21,10 +21,12 @@ class Wire {
   int size() const { return size_; }
   int ranks_on_this_machine() const;
 
-  /// `contents` tells what the elements stand for, as items that are separated by "; ".
-  Tensor all_reduce_sum(const Tensor& x, const std::string& contents);
-  Tensor all_gather(const Tensor& x);
-  Tensor broadcast(const Tensor& x, int root);
+  // `what` must be the same on every rank. It is also for messages, which show only the first of
+  // its items, separated by "; ", that differs.
+
+  Tensor all_reduce_sum(const Tensor& x, const std::string& what);
+  Tensor all_gather(const Tensor& x, const std::string& what);
+  Tensor broadcast(const Tensor& x, int root, const std::string& what);
   Tensor transfer(const Peers::Transfer& transfer, const Tensor& value);
 
   /// Stands in for the exchange that a failed run would have made next.
@@ -43,6 +45,8 @@ class Wire {
 
   /// Gives each rank's `number`.
   std::vector<int64_t> agree(const std::string& what, int64_t number = 0);
+  /// If it throws, it has told the others, in place of the agree() that must follow it.
+  Tensor allocate(DType dtype, const Shape& shape);
   std::vector<Header> all_headers(Header own);
   std::vector<std::string> all_texts(const std::string& own);
   void complete(std::vector<MPI_Request> requests) const;

@@ -132,11 +132,12 @@ class CallPlanner {
   }
 
   // A constant then folds, and a variable stays where it is: nothing assigns it before the run
-  // ends.
+  // ends. One on a task may have to be sent.
   bool reads_directly(Edge parameter, Edge argument) const {
     const Node& node = *argument.node;
     return parameter == argument && !caller_.is_fed(argument) && node.context->controls.empty() &&
-           (node.role() == Role::kConstant || node.role() == Role::kVariable);
+           (node.role() == Role::kConstant ||
+            (node.role() == Role::kVariable && placed_on_task(node) == nullptr));
   }
 
   const Node& node_;

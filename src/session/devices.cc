@@ -52,6 +52,9 @@ const Node* placed_by(const Node& node, bool (*counts)(const DeviceName&)) {
 }  // namespace
 
 const Node* placed_on_task(const Node& node) {
+  // A backward node needs its forward one's values, whichever scope gradients() was called in.
+  const Node* forward = is_of_variable(node) ? nullptr : node.context->original;
+  if (const Node* placed = forward != nullptr ? placed_on_task(*forward) : nullptr) return placed;
   return placed_by(is_of_variable(node) ? *node.inputs[0].node : node,
                    [](const DeviceName& name) { return name.task.has_value(); });
 }

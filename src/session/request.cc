@@ -119,6 +119,7 @@ Request::Request(RequestKey key, Devices& devices, Subrequests* subrequests)
     : key_(std::move(key)), sorted_feeds_(key_.feeds) {
   std::sort(sorted_feeds_.begin(), sorted_feeds_.end());
   if (key_.function == nullptr) check_ends();
+  communicates_ = key_.part != nullptr;
   Subrequests own(devices);
   collect_steps(subrequests != nullptr ? *subrequests : own);
   index_steps();

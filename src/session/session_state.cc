@@ -5,6 +5,22 @@
 #include "tensor/fail.h"
 
 namespace ebb::detail {
+namespace {
+
+// In a job, it is this rank's part.
+std::shared_ptr<const Request> make_request(const RequestKey& key, Devices& devices) {
+  try {
+    auto whole = std::make_shared<const Request>(key, devices);
+    std::optional<RequestKey> part = own_part(*whole, devices);
+    return part ? std::make_shared<const Request>(std::move(*part), devices) : whole;
+  } catch (const Error& error) {
+    Peers* peers = current_peers();
+    if (peers != nullptr && needs_other_ranks(key)) peers->abandon(error.what());
+    throw;
+  }
+}
+
+}  // namespace
 
 SessionState::SessionState(const Graph& graph, const SessionOptions& options)
     : graph_(graph),
@@ -41,10 +57,7 @@ std::shared_ptr<const Stage> SessionState::stage_for(const Outputs& feeds,
     return cached;
   }
 
-  auto request = std::make_shared<const Request>(key, devices_);
-  if (std::optional<RequestKey> part = own_part(*request, devices_)) {
-    request = std::make_shared<const Request>(std::move(*part), devices_);
-  }
+  const std::shared_ptr<const Request> request = make_request(key, devices_);
   auto stage = std::make_shared<const Stage>(Stage{request, 0, request->key().feeds});
   stages_.insert(hash, stage,
                  static_cast<int64_t>(request->steps().size() * 2 * sizeof(Request::Step)));

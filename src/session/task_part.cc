@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
+#include <unordered_set>
 
 #include "graph/registry.h"
 #include "session/calls.h"
@@ -84,7 +85,7 @@ class Division {
   void expect_one_task(const Request& request, const Node& control, std::optional<int> task) const {
     for (const Call::Body& body : request.call(control).bodies) {
       for (const Request::Step& step : body.request->steps()) {
-        if (!step.runs) continue;
+        if (!step.runs || step.node->role() == Role::kConstant) continue;
         const Node& node = *step.node;
         if (const auto own = devices_.task_of(node); own && own != task) {
           fail(Error::Code::kUnimplemented,
@@ -279,6 +280,29 @@ std::optional<RequestKey> own_part(const Request& whole, Devices& devices) {
   }
   const std::scoped_lock lock(whole.steps()[0].node->graph->mutex);
   return PartBuilder(whole, division, *devices.peers()).build();
+}
+
+bool needs_other_ranks(const RequestKey& key) {
+  std::vector<const Node*> pending;
+  std::unordered_set<const Node*> seen;
+  const auto visit = [&](Edge edge) {
+    if (std::ranges::count(key.feeds, edge) > 0 || !seen.insert(edge.node).second) return;
+    pending.push_back(edge.node);
+  };
+  std::ranges::for_each(key.fetches, visit);
+  while (!pending.empty()) {
+    const Node& node = *pending.back();
+    pending.pop_back();
+    if (node.find_attr(kCollectiveAttr) != nullptr || placed_on_task(node) != nullptr) return true;
+    std::ranges::for_each(node.inputs, visit);
+    for (Node* control : node.context->controls) visit({control, RequestKey::kNoOutput});
+    if (node.role() != Role::kControl) continue;
+    for (const control::Layout::Part& part : control::Layout(node).parts) {
+      std::ranges::for_each(part.function->results, visit);
+      for (const auto& use : part.function->variables) visit(use.exit);
+    }
+  }
+  return false;
 }
 
 bool is_split_over_tasks(const Graph& graph) {

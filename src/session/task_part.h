@@ -30,6 +30,9 @@ struct TaskPart {
 /// What this rank has to run of `whole`; nothing if no operation of it is placed on a task.
 std::optional<RequestKey> own_part(const Request& whole, Devices& devices);
 
+/// Whether such a run has a collective or a task in it. For one that no Request could be made of.
+bool needs_other_ranks(const RequestKey& key);
+
 /// Whether the Session belongs to a job of several ranks, and some operation is placed on a task.
 bool is_split_over_tasks(const Graph& graph);
 

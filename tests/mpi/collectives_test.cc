@@ -110,7 +110,40 @@ TEST_F(OutOfStep, SoIsAnOperationThatDiffers) {
   EXPECT_TRUE(refuses([&] { get(y); }, {"a gather", "a broadcast"}));
 }
 
-TEST_F(OutOfStep, SoIsAVariableInAnyBucket) {
+TEST_F(OutOfStep, SoIsAnotherSumOfTheSameShape) {
+  const Outputs sums{cluster.all_reduce_sum(ones(g, {})), cluster.all_reduce_sum(zeros(g, {}))};
+  EXPECT_TRUE(refuses([&] { get(sums[rank % 2]); }, {"\"AllReduceSum\"", "\"AllReduceSum_1\""}));
+}
+
+TEST_F(OutOfStep, AMissingFeedOnOneRankFailsTheRunOnAll) {
+  const Output x = placeholder(g, kF64, {}, "x"), sum = cluster.all_reduce_sum(x);
+  EXPECT_TRUE(rank == 1 ? refuses([&] { get(sum); }, {"\"x\""})
+                        : refuses(
+                              [&] {
+                                get(sum, {{x, 1.0}});
+                              },
+                              {"on rank 1", "\"x\""}, kUnavailable));
+}
+
+TEST_F(OutOfStep, AFailedUpdateOnOneTaskStopsTheNextSave) {
+  const Output index = placeholder(g, kI32, {});
+  const Operation update = [&] {
+    const Scope second = g.device("/task:1");
+    return variable(g, "w", ones(g, {2})).scatter_add(index, 1).op();
+  }();
+  Session session(g);
+  session.initialize();
+  const std::filesystem::path file = shared_path();
+  if (rank == 1) {
+    EXPECT_TRUE(refuses([&] { session.run(update, {{index, 7}}); }, {"7"}));
+  } else {
+    session.run(update, {{index, 7}});
+    EXPECT_TRUE(refuses([&] { session.save(file); }, {"on rank 1", "7"}, kUnavailable));
+  }
+  EXPECT_FALSE(exists(file));
+}
+
+TEST_F(OutOfStep, AVariableThatDiffersIsNamedInAnyBucket) {
   const Variable a = variable(g, "a", ones(g, {2})), c = variable(g, "c", ones(g, {2}));
   const Variable b = variable(g, "b", rank == 1 ? ones(g, {3, 2}) : ones(g, {2, 3}));
   for (const int64_t bucket_bytes : {1, 1000}) {

@@ -98,6 +98,21 @@ TEST_F(Tasks, RandomPlacementsChangeNoValue) {
   }
 }
 
+// y = w^3, by a loop on another task than its variable's, differentiated in the variable's scope.
+TEST_F(Tasks, ALoopUsesAnotherTasksVariableAndKeepsItsGradient) {
+  const Scope first = on(0);
+  const Variable w = variable(g, "w", 2.0);
+  const Output y = [&] {
+    const Scope second = on(1);
+    return repeat(3, {constant(g, 1.0)},
+                  [&](const Output&, const Outputs& s) { return Outputs{s[0] * w}; })[0];
+  }();
+  const Output slope = gradient(y, w);
+  Session session(g);
+  session.initialize();
+  EXPECT_EQ(session.run(slope).item<double>(), 12);
+}
+
 TEST_F(Tasks, AReadWaitsForAnAssignmentByWayOfAnotherTask) {
   const Variable count = [&] {
     const Scope first = on(0);

@@ -61,6 +61,11 @@ TEST_F(DataParallel, ABucketStartsBeforeTheRestOfTheBackwardPass) {
   EXPECT_LT(plan.find("StartAllReduce"), plan.find("hidden_grad")) << plan;
 }
 
+TEST_F(DataParallel, NoGradientFlowsBackThroughAnAverage) {
+  const Variable w = variable(g, "w", 1.0);
+  EXPECT_FALSE(gradients(cluster.average({{square(w), w}})[0].gradient, Outputs{w})[0]);
+}
+
 TEST_F(DataParallel, BroadcastingVariablesGivesAllTheRootsValues) {
   const Variable w = variable(g, "w", random_normal(g, {5})), count = variable(g, "count", rank);
   Session session(g);

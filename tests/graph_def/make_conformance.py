@@ -32,7 +32,9 @@ def add_node(node: dict[str, Any], inputs: list[Any]) -> None:
     op = op_def_registry.get(node["op"])
     args = op.input_arg
     inferred = {name for a in args for name in (a.type_attr, a.number_attr, a.type_list_attr)}
-    arguments = {attr.name: arguments.get(attr.name) for attr in op.attr if attr.name not in inferred}
+    arguments = {
+        attr.name: arguments.get(attr.name) for attr in op.attr if attr.name not in inferred
+    }
     for arg in args:
         if arg.number_attr or arg.type_list_attr:
             count = len(inputs) - len(args) + 1

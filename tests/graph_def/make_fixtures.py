@@ -35,7 +35,9 @@ class Inputs(dict[Tensor, Any]):
 
 def with_gradients(ys: list[Tensor], inputs: Inputs) -> Recorder:
     """Runs `ys` and TensorFlow's gradients of them, and has Ebb find the same."""
-    loss = tf.add_n([tf.reduce_sum(tf.sin(tf.cast(y, tf.float32))) for y in ys if y.dtype.is_floating])
+    loss = tf.add_n(
+        [tf.reduce_sum(tf.sin(tf.cast(y, tf.float32))) for y in ys if y.dtype.is_floating]
+    )
     xs = [x for x in inputs if x.dtype.is_floating]
     gradients = [tf.convert_to_tensor(g) for g in tf.gradients(loss, xs)]
     recorder = Recorder(tf.get_default_graph(), rtol=1e-4, atol=1e-5)
@@ -49,7 +51,14 @@ def arithmetic() -> Recorder:
     x, p, m, n = v.reals(3, 4), v.reals(3, 4, low=0.5), v.given([7, -7, 5]), v.given([2, 2, -3])
     nn = tf.nn
     ys = [f(4 * x) for f in (nn.relu, nn.relu6, nn.leaky_relu, nn.elu, nn.selu, nn.softplus)]
-    ys += [nn.softsign(x), tf.sqrt(p), tf.rsqrt(p), tf.reciprocal(p), raw.Inv(x=p), raw.Rint(x=3 * tf.stop_gradient(x))]
+    ys += [
+        nn.softsign(x),
+        tf.sqrt(p),
+        tf.rsqrt(p),
+        tf.reciprocal(p),
+        raw.Inv(x=p),
+        raw.Rint(x=3 * tf.stop_gradient(x)),
+    ]
     ys += [raw.Add(x=x, y=p[0]), raw.Div(x=x, y=p), raw.Div(x=m, y=n), raw.TruncateMod(x=m, y=n)]
     ys += [tf.stop_gradient(raw.Mod(x=x, y=p)), tf.math.xlog1py(x, p), tf.where(m > 0, x, p)]
     ys += [raw.BatchMatMul(x=x[None], y=p[None], adj_y=True), tf.check_numerics(x, "x")]
@@ -65,10 +74,16 @@ def arrays() -> Recorder:
     ys = [*raw.UniqueWithCounts(x=ids), *tf.unique(x[:, 0] * 0 + [1, 2, 1, 3, 2])[1:]]
     ys += [*raw.ListDiff(x=ids, y=[1]), *tf.shape_n([x, square]), tf.concat([x, x * x], 0)]
     ys += [*tf.dynamic_partition(x, ids % 2, 2), raw.Concat(concat_dim=1, values=[x, 2 * x])]
-    ys += [tf.dynamic_stitch([tf.range(5), ids], [x, 3 * x])[2:4], raw.Gather(params=x, indices=ids)]
+    ys += [
+        tf.dynamic_stitch([tf.range(5), ids], [x, 3 * x])[2:4],
+        raw.Gather(params=x, indices=ids),
+    ]
     ys += [tf.stop_gradient(tf.dynamic_stitch([tf.range(5), ids], [x, 3 * x]))]
     ys += [tf.segment_sum(x, [0, 0, 2, 2, 2]), tf.segment_mean(x, [0, 0, 2, 2, 2])]
-    ys += [tf.tensor_scatter_nd_add(x, ids[:, None], x), tf.tensor_scatter_nd_sub(x, [[1, 1]], [2.0])]
+    ys += [
+        tf.tensor_scatter_nd_add(x, ids[:, None], x),
+        tf.tensor_scatter_nd_sub(x, [[1, 1]], [2.0]),
+    ]
     ys += [tf.tensor_scatter_nd_update(x, [[1, 2], [3, 0]], x[0, :2])]
     ys += [tf.linalg.diag(x), tf.linalg.diag_part(x), tf.linalg.set_diag(square, x[:2])]
     ys += [tf.broadcast_dynamic_shape(tf.shape(x), [2, 1, 1]), tf.tensordot(x, square, [[1], [2]])]
@@ -111,13 +126,21 @@ def loops() -> Recorder:
     x, w, n = v.reals(4, 3), v.reals(3, 3, low=-1), v.given(3)
 
     def repeat(step: Callable[[Tensor, Tensor], Tensor], start: Tensor, **options: Any) -> Tensor:
-        return tf.while_loop(lambda i, _: i < n, lambda i, h: (i + 1, step(i, h)), (0, start), **options)[1]
+        return tf.while_loop(
+            lambda i, _: i < n, lambda i, h: (i + 1, step(i, h)), (0, start), **options
+        )[1]
 
     ys = [repeat(lambda _, h: tf.tanh(h @ w), x), tf.scan(lambda a, b: tf.sin(a) * b, x)]
     ys.append(repeat(lambda i, h: tf.cond(i > 0, lambda: tf.sin(h) * x, lambda: h * h), x))
     ys.append(repeat(lambda _, h: repeat(lambda _, g: tf.sin(g * x), h), x))
     invariants = (tf.TensorShape([]), tf.TensorShape([None, 3]))
-    ys.append(repeat(lambda _, h: tf.concat([h, h[-1:] * x[0]], 0), tf.reshape(w, [3, 3]), shape_invariants=invariants))
+    ys.append(
+        repeat(
+            lambda _, h: tf.concat([h, h[-1:] * x[0]], 0),
+            tf.reshape(w, [3, 3]),
+            shape_invariants=invariants,
+        )
+    )
     return with_gradients(ys, v)
 
 
@@ -127,9 +150,19 @@ def lists() -> Recorder:
     sparse = tf.TensorArray(tf.float32, 3, element_shape=[3]).write(1, x[0])
     growing = tf.TensorArray(tf.float32, 0, dynamic_size=True).write(0, x[1]).write(1, x[2] * x[3])
     scattered = tf.TensorArray(tf.float32, 4).scatter(ids, x)
-    ys = [sparse.stack(), sparse.read(2), growing.stack(), growing.size(), scattered.gather(ids[1:] // 2 + [0, 2, 1])]
+    ys = [
+        sparse.stack(),
+        sparse.read(2),
+        growing.stack(),
+        growing.size(),
+        scattered.gather(ids[1:] // 2 + [0, 2, 1]),
+    ]
     ys.append(tf.map_fn(lambda row: row * row[0], x))
-    ys.append(tf.stop_gradient(tf.TensorArray(tf.float32, 2, infer_shape=False).write(0, x).write(1, x[1:]).concat()))
+    ys.append(
+        tf.stop_gradient(
+            tf.TensorArray(tf.float32, 2, infer_shape=False).write(0, x).write(1, x[1:]).concat()
+        )
+    )
     return with_gradients(ys, v)
 
 
@@ -140,7 +173,11 @@ def optimizers(resources: bool) -> Recorder:
     kinds += [t.MomentumOptimizer(0.1, 0.9, use_nesterov=True), t.AdagradOptimizer(0.1)]
     kinds += [t.AdadeltaOptimizer(1.0), t.RMSPropOptimizer(0.1, momentum=0.5)]
     kinds += [t.RMSPropOptimizer(0.1, centered=True)]
-    kinds += [t.FtrlOptimizer(0.1, l1_regularization_strength=0.1, l2_shrinkage_regularization_strength=0.1)]
+    kinds += [
+        t.FtrlOptimizer(
+            0.1, l1_regularization_strength=0.1, l2_shrinkage_regularization_strength=0.1
+        )
+    ]
     v = Inputs()
     dense, rows, ids = v.reals(3), v.reals(3, 2), v.given([2, 0, 2])
     step = tf.Variable(0, dtype=tf.int64, use_resource=resources)
@@ -205,7 +242,9 @@ def training() -> Recorder:
         for name, shape in {"table": (6, 4), "cell": (8, 4), "head": (4, 2)}.items()
     )
     states = tf.scan(
-        lambda h, x: tf.tanh(tf.concat([h, x], 1) @ cell), tf.gather(table, tokens), tf.zeros([3, 4])
+        lambda h, x: tf.tanh(tf.concat([h, x], 1) @ cell),
+        tf.gather(table, tokens),
+        tf.zeros([3, 4]),
     )
     logits = tf.nn.relu(tf.reduce_mean(states, 0)) @ head
     loss = tf.identity(tf.losses.sparse_softmax_cross_entropy(labels, logits), "loss")
@@ -227,7 +266,9 @@ def unsupported() -> Recorder:
     spectrum = tf.abs(tf.signal.fft(tf.cast(x, tf.complex64)), "spectrum")
     bessel = raw.BesselI0e(x=x, name="bessel")
     total = tf.add(spectrum, bessel, "total")
-    tf.while_loop(lambda y: y[0] < 9, lambda y: (raw.Zeta(x=y, q=y, name="zeta") + bessel,), (x,), name="loop")
+    tf.while_loop(
+        lambda y: y[0] < 9, lambda y: (raw.Zeta(x=y, q=y, name="zeta") + bessel,), (x,), name="loop"
+    )
     tf.disable_control_flow_v2()
     tf.while_loop(lambda i: i < 3, lambda i: i + 1, (0,), name="old_loop")
     tf.enable_control_flow_v2()
@@ -249,11 +290,27 @@ def small_convolutions() -> Any:
 
 
 GRAPHS: dict[str, Callable[[], Recorder]] = {
-    **{f.__name__: f for f in (arithmetic, arrays, images, branches, loops, lists, variables, training, unsupported)},
+    **{
+        f.__name__: f
+        for f in (
+            arithmetic,
+            arrays,
+            images,
+            branches,
+            loops,
+            lists,
+            variables,
+            training,
+            unsupported,
+        )
+    },
     "reference_optimizers": lambda: optimizers(resources=False),
     "resource_optimizers": lambda: optimizers(resources=True),
 }
-KERAS = {"keras_convolutions": small_convolutions, "keras_transformer": lambda: transformer_block(5, 8, 2)}
+KERAS = {
+    "keras_convolutions": small_convolutions,
+    "keras_transformer": lambda: transformer_block(5, 8, 2),
+}
 
 
 def main() -> None:

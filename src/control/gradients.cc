@@ -278,6 +278,7 @@ Gradients branch_gradient(const Operation& op, const Gradients& dys,
 
   Gradients dxs(layout.inputs);
   std::vector<BackwardPass> passes;
+  passes.reserve(layout.parts.size());
   for (int part = 0; part < std::ssize(layout.parts); ++part) {
     passes.emplace_back(op, layout, part, dys, wanted);
   }

@@ -5,10 +5,12 @@ add_custom_command(
           --cpp_out=${PROJECT_BINARY_DIR}/src graph_def/schema.proto
   DEPENDS schema.proto protobuf::protoc
   VERBATIM)
+add_custom_target(ebb_graph_def_schema DEPENDS ${schema}.h)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc import/*.cc export/*.cc)
 add_library(ebb_graph_def ${sources})
 ebb_batch_sources(ebb_graph_def)
+add_dependencies(ebb_graph_def ebb_graph_def_schema)
 target_sources(ebb_graph_def PRIVATE ${schema}.cc ${schema}.h)
 set_source_files_properties(${schema}.cc PROPERTIES COMPILE_OPTIONS -w
                                                     SKIP_UNITY_BUILD_INCLUSION ON)

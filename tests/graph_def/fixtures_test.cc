@@ -20,9 +20,9 @@ TEST_P(WritableFixture, GivesThemAgainWhenReadBack) {
   EXPECT_EQ(difference_when_read_back(read_case(fixture(GetParam())), GetParam()), "");
 }
 
-const auto kWritable = testing::Values("arithmetic", "arrays", "images", "lists", "variables",
-                                       "training", "reference_optimizers", "resource_optimizers",
-                                       "keras_convolutions", "keras_transformer");
+const auto kWritable = testing::Values(
+    "arithmetic", "arrays", "images", "lists", "variables", "raw_updates", "draws", "training",
+    "reference_optimizers", "resource_optimizers", "keras_convolutions", "keras_transformer");
 std::string name_of_fixture(const testing::TestParamInfo<const char*>& info) { return info.param; }
 
 INSTANTIATE_TEST_SUITE_P(Plain, Fixture, kWritable, name_of_fixture);

@@ -196,17 +196,68 @@ def optimizers(resources: bool) -> Recorder:
     return recorder
 
 
+def raw_updates() -> Recorder:
+    """Those that tf.compat.v1's optimizers do not use."""
+    v = Inputs()
+    g = v.reals(3)
+    weights = []
+
+    def handles(*names: str) -> dict[str, Tensor]:
+        made = {name: tf.Variable([0.5, 1.0, 2.0]) for name in names}
+        weights.extend(variable.value() for variable in made.values())
+        return {name: variable.handle for name, variable in made.items()}
+
+    step = {"grad": g, "lr": 0.1}
+    adam = {**step, "beta1_power": 0.8, "beta1": 0.9, "beta2": 0.99, "epsilon": 1e-3}
+    steps = [
+        raw.ResourceApplyAdam(
+            **handles("var", "m", "v"), **adam, beta2_power=0.9, use_nesterov=True
+        ),
+        raw.ResourceApplyAdamWithAmsgrad(
+            **handles("var", "m", "v", "vhat"), **adam, beta2_power=0.9
+        ),
+        raw.ResourceApplyAdaMax(**handles("var", "m", "v"), **adam),
+        raw.ResourceApplyAdagradV2(**handles("var", "accum"), **step, epsilon=0.1),
+        raw.ResourceApplyFtrl(
+            **handles("var", "accum", "linear"), **step, l1=0.1, l2=0.2, lr_power=-0.6
+        ),
+        raw.ResourceApplyKerasMomentum(**handles("var", "accum"), **step, momentum=0.9),
+        raw.ResourceSparseApplyKerasMomentum(
+            **handles("var", "accum"), **step, indices=[2, 0, 1], momentum=0.9, use_nesterov=True
+        ),
+    ]
+    init = tf.global_variables_initializer()
+    recorder = Recorder(tf.get_default_graph())
+    recorder.run(targets=[init])
+    for _ in range(2):
+        recorder.run(feeds=v, targets=steps)
+    recorder.run(weights)
+    return recorder
+
+
+def draws() -> Recorder:
+    """Ebb draws other numbers, so these are the bounds and the moments of many."""
+    ints = tf.random_uniform([4096], -2, 5, tf.int32, seed=3)
+    normal = tf.random_normal([1 << 16], seed=4)
+    kept = tf.nn.dropout(tf.ones([1 << 16]), rate=0.25)
+    moments = [tf.round(10 * x) + 1 for x in (*tf.nn.moments(normal, [0]), tf.reduce_mean(kept))]
+    fetches = [tf.reduce_min(ints), tf.reduce_max(ints), *moments]
+    recorder = Recorder(tf.get_default_graph())
+    recorder.run(fetches)
+    return recorder
+
+
 def variables() -> Recorder:
     """Reads that wait for assignments, also in loops and functions."""
     fetches = []
     for resources in (False, True):
         w = tf.Variable([[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]], use_resource=resources)
         for update in (
-            lambda w=w: w.assign_sub(tf.ones([3, 2])),
-            lambda w=w: tf.scatter_update(w, [2, 0], [[7.0, 8.0], [9.0, 1.0]]),
-            lambda w=w: tf.scatter_sub(w, [1, 1], [[1.0, 2.0], [3.0, 4.0]]),
+            w.assign_sub(tf.ones([3, 2])),
+            tf.scatter_update(w, [2, 0], [[7.0, 8.0], [9.0, 1.0]]),
+            tf.scatter_sub(w, [1, 1], [[1.0, 2.0], [3.0, 4.0]]),
         ):
-            with tf.control_dependencies([update()]):
+            with tf.control_dependencies([update]):
                 fetches.append(w.read_value() * 1)
         with tf.control_dependencies([w.assign_add(tf.ones([3, 2]))]):
             fetches.append(tf.identity(w) * 1)
@@ -300,6 +351,8 @@ GRAPHS: dict[str, Callable[[], Recorder]] = {
             loops,
             lists,
             variables,
+            raw_updates,
+            draws,
             training,
             unsupported,
         )

@@ -14,7 +14,24 @@ from tensorflow.python.framework import op_def_registry
 
 ROOT = Path(__file__).resolve().parents[2]
 FORMS = ["Apply", "ResourceApply", "SparseApply", "ResourceSparseApply"]
-UNSUPPORTED = ["Enter", "Exit", "IsVariableInitialized", "LoopCond", "Merge", "MergeV2Checkpoints", "NextIteration", "RefSwitch", "RestoreV2", "SaveV2", "ShardedFilename", "StaticRegexFullMatch", "StringFormat", "StringJoin", "Switch", "VarIsInitializedOp"]
+UNSUPPORTED = [
+    "Enter",
+    "Exit",
+    "IsVariableInitialized",
+    "LoopCond",
+    "Merge",
+    "MergeV2Checkpoints",
+    "NextIteration",
+    "RefSwitch",
+    "RestoreV2",
+    "SaveV2",
+    "ShardedFilename",
+    "StaticRegexFullMatch",
+    "StringFormat",
+    "StringJoin",
+    "Switch",
+    "VarIsInitializedOp",
+]
 
 
 def op_names() -> set[str]:

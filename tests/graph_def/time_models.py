@@ -30,7 +30,8 @@ def compare(replay: Path, path: Path, rounds: int, calls: int) -> tuple[float, f
         if options.fetch:
             break
 
-    theirs, ours = [], []
+    theirs: list[float] = []
+    ours: list[float] = []
     for _ in range(rounds):
         for _ in range(calls):
             start = time.perf_counter()

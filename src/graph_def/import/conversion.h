@@ -28,7 +28,7 @@ class Conversion {
   const Graph& graph() const { return state_.graph; }
   const proto::NodeDef& node() const { return node_; }
   const Outputs& inputs() const { return inputs_; }
-  const Output& input(int i) const { return inputs_.at(i); }
+  Output input(int i) const { return inputs_.at(i); }
   Outputs inputs_from(int first) const { return {inputs_.begin() + first, inputs_.end()}; }
 
   bool has_attr(const std::string& name) const { return find_attr(node_, signature_, name); }

@@ -200,7 +200,7 @@ def raw_updates() -> Recorder:
     """Those that tf.compat.v1's optimizers do not use."""
     v = Inputs()
     g = v.reals(3)
-    weights = []
+    weights: list[Tensor] = []
 
     def handles(*names: str) -> dict[str, Tensor]:
         made = {name: tf.Variable([0.5, 1.0, 2.0]) for name in names}

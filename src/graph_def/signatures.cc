@@ -9,7 +9,8 @@ namespace ebb::graph_def {
 namespace {
 
 // "Type | inputs | outputs | attributes". An argument is "name:T", "name:N*T" or "name:DT_BOOL",
-// with "&" before the type of a reference. An attribute is "name:kind" or "name:kind=default".
+// with "&" before the type of a reference. An attribute is "name:kind" or "name:kind=default",
+// and the kind "type" may be followed by the numbers of those allowed: "type{1,2}".
 constexpr std::string_view kSignatureTable[]{
 #include "graph_def/signatures.inc"
 };
@@ -73,7 +74,13 @@ proto::OpDef parse_signature(std::string_view line) {
     proto::OpDef::AttrDef& attr = *op.add_attr();
     const size_t colon = piece.find(':'), equals = piece.find('=');
     attr.set_name(piece.substr(0, colon));
-    attr.set_type(piece.substr(colon + 1, equals - colon - 1));
+    const std::vector<std::string> kind =
+        pieces_of(piece.substr(colon + 1, equals - colon - 1), '{');
+    attr.set_type(kind[0]);
+    for (const std::string& number : pieces_of(kind.size() > 1 ? kind[1] : "", ',')) {
+      const auto type = static_cast<proto::DataType>(std::stoi(number));
+      attr.mutable_allowed_values()->mutable_list()->add_type(type);
+    }
     if (equals == std::string::npos) continue;
     *attr.mutable_default_value() = default_from(attr.type(), piece.substr(equals + 1));
   }

@@ -68,7 +68,9 @@ def attribute(attr: Any) -> str:
         "list": lambda: ",".join(map(str, value.list.i)),
     }
     default = defaults.get(value.WhichOneof("value"))
-    return f"{attr.name}:{attr.type}" + (f"={default()}" if default else "")
+    allowed = ",".join(map(str, attr.allowed_values.list.type)) if attr.type == "type" else ""
+    kind = f"type{{{allowed}}}" if allowed else attr.type
+    return f"{attr.name}:{kind}" + (f"={default()}" if default else "")
 
 
 def main() -> None:

@@ -54,11 +54,11 @@ TEST(Reading, KeepsEveryNameWhereANodeBecomesSeveralOperations) {
 }
 
 TEST(Reading, PutsOffADTypeThatAnOpLacks) {
-  const Graph g =
-      read_content(three("DT_INT32", "int_val: 2") + "node { name: 'e' op: 'Erf' input: 'c' }");
+  const Graph g = read_content(three("DT_INT32", "int_val: 2") +
+                               "node { name: 'e' op: 'Reciprocal' input: 'c' }");
   EXPECT_EQ(g.output("c").named("renamed").name(), "renamed:0");
   EXPECT_TRUE(refuses([&] { Session(g).run("e"); },
-                      {"Erf \"e\": Ebb does not have it for DT_INT32."},
+                      {"Reciprocal \"e\": Ebb does not have it for DT_INT32."},
                       Error::Code::kUnimplemented));
 }
 
@@ -103,6 +103,7 @@ TEST(Reading, NamesEachMistake) {
        "node { name: 'c' op: 'NoOp' input: '^b' }",
        R"(a cycle: "b" needs "c", which needs "b".)"},
       {"node { name: 'b' op: 'Neg' input: 'b' }", R"(a cycle: "b" needs "b".)"},
+      {three("DT_INT32", "") + "node { name: 'b' op: 'Erf' input: 'c' }", R"(Erf "b": )"},
       {a + a, R"(Two nodes are named "a")"},
       {"node { op: 'NoOp' }", "has no name"},
       {"node { name: 'b' }", "it has no op"},

@@ -40,8 +40,14 @@ bool is_custom_op(std::string_view type) {
 
 // Tells a dtype that Ebb's op lacks from a mistake in the graph.
 bool would_take_floats(const Conversion& c) {
-  const Args& args = find_signature(c.node().op())->input_arg();
+  const proto::OpDef& signature = *find_signature(c.node().op());
+  const Args& args = signature.input_arg();
   if (args.size() != std::ssize(c.inputs()) || !c.has_attr("T")) return false;
+  for (const auto& attr : signature.attr()) {
+    const auto& allowed = attr.allowed_values().list().type();
+    if (attr.name() != "T" || allowed.empty()) continue;
+    if (std::ranges::count(allowed, c.raw_attr("T").type()) == 0) return false;
+  }
   try {
     Outputs inputs = c.inputs();
     for (int i = 0; i < args.size(); ++i) {

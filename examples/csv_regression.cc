@@ -103,6 +103,8 @@ int main(int argc, char** argv) try {
   app.add_option("--footer_rows", options.footer_rows, "Rows to drop from the end");
   app.add_option("--text_columns", options.text_columns, "Columns to leave out, such as an id");
   app.add_option("--missing", options.missing, "What stands for a missing number");
+  app.add_option("--quotes", options.quotes, "false if a quote is a character like any other");
+  app.add_option("--keep_empty_rows", options.keep_empty_rows, "true if they are missing values");
   app.footer("Where an error names one of CsvOptions, use the flag of that name.");
   CLI11_PARSE(app, argc, argv);
 

@@ -75,6 +75,8 @@ struct CsvOptions {
   std::vector<std::string> text_columns;  ///< Strings even if they look like numbers: "00501".
   /// What stands for a missing number, besides an empty cell.
   std::vector<std::string> missing = {"NA", "N/A", "n/a", "#N/A", "null", "NULL"};
+  std::optional<bool> quotes;           ///< If false, " is a character like any other.
+  std::optional<bool> keep_empty_rows;  ///< If true, those within the table are missing values.
 };
 
 /// A table as spreadsheets and programs save it: with commas, semicolons or tabs, either decimal

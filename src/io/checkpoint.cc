@@ -85,7 +85,7 @@ NewValues take_values(const Graph& graph, std::map<std::string, Tensor>& stored)
 
 std::vector<std::string> restore_from(detail::SessionState& session,
                                       const std::filesystem::path& file) {
-  io::Safetensors stored = io::load_safetensors(file);
+  io::Safetensors stored = io::load_safetensors(file, Error::Code::kDataLoss);
   expect_known_version(stored.metadata);
   const NewValues values = take_values(session.graph(), stored.tensors);
   if (!stored.metadata.contains(kFormatKey)) {

@@ -52,7 +52,7 @@ void InputFile::expect_size(int64_t promised) const {
                            size_ < promised ? "truncated" : "too long", promised, size_));
 }
 
-void InputFile::fail_not(std::string_view format) const {
+void InputFile::fail_not(std::string_view format, Error::Code if_unknown) const {
   static constexpr std::pair<std::string_view, std::string_view> kLookalikes[] = {
       {"PK\x03\x04",
        "a zip archive, as numpy.savez() and torch.save() write. Save it again with numpy.save() "
@@ -67,7 +67,7 @@ void InputFile::fail_not(std::string_view format) const {
   }
   std::string bytes;
   for (const char c : start.substr(0, 10)) bytes += fmt::format(" {:02x}", uint8_t(c));
-  fail("it is not {}, or its start is damaged: its first bytes are{}.", format, bytes);
+  fail(if_unknown, "it is not {}, or its start is damaged: its first bytes are{}.", format, bytes);
 }
 
 }  // namespace ebb::io

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "ebb/error.h"
 #include "io/descriptor.h"
 
 namespace ebb::io {
@@ -24,7 +25,8 @@ class InputFile {
   /// Throws kDataLoss unless the file ends where its header says.
   void expect_size(int64_t promised) const;
   /// Throws that this is not `format`, as in "an npy file", and what it seems to be.
-  [[noreturn]] void fail_not(std::string_view format) const;
+  [[noreturn]] void fail_not(std::string_view format,
+                             Error::Code if_unknown = Error::Code::kInvalidArgument) const;
 
  private:
   Descriptor file_;

@@ -55,10 +55,11 @@ json parse_entries(std::string_view text) {
   return entries;
 }
 
-SafetensorsHeader read_safetensors_header(const InputFile& file) {
+SafetensorsHeader read_safetensors_header(const InputFile& file,
+                                          Error::Code if_unknown = Error::Code::kInvalidArgument) {
   const uint64_t length = file.little_endian(0, kLengthBytes);
   if (length > kLongestHeader || file.text(kLengthBytes, 1) != "{") {
-    file.fail_not("a safetensors file");
+    file.fail_not("a safetensors file", if_unknown);
   }
   SafetensorsHeader header{file.text(0, kLengthBytes + static_cast<int64_t>(length))};
   header.entries = parse_entries(std::string_view(header.bytes).substr(kLengthBytes));
@@ -177,9 +178,9 @@ std::string header_bytes(json entries, const Metadata& metadata) {
 
 }  // namespace
 
-Safetensors load_safetensors(const std::filesystem::path& path) {
+Safetensors load_safetensors(const std::filesystem::path& path, Error::Code if_unknown) {
   const InputFile file(path);
-  const SafetensorsHeader header = read_safetensors_header(file);
+  const SafetensorsHeader header = read_safetensors_header(file, if_unknown);
   const std::vector<Extent> extents = parse_extents(file, header);
   if (header.metadata.contains(kChecksumKey)) {
     verify_checksum(file, header.bytes, header.metadata.at(kChecksumKey));

@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 
+#include "ebb/error.h"
 #include "ebb/tensor.h"
 
 namespace ebb::io {
@@ -20,7 +21,9 @@ struct Safetensors {
 };
 
 /// Verifies the checksum, if there is one. Floats keep their width.
-Safetensors load_safetensors(const std::filesystem::path& path);
+/// `if_unknown` is the code for a file that starts like no known format.
+Safetensors load_safetensors(const std::filesystem::path& path,
+                             Error::Code if_unknown = Error::Code::kInvalidArgument);
 /// Gives kChecksumKey its value, if `metadata` has it.
 void store_safetensors(const std::filesystem::path& path,
                        const std::map<std::string, Tensor>& tensors, Metadata metadata);

@@ -161,9 +161,7 @@ TEST_F(Checkpoint, NoBadFileChangesAnything) {
       std::string flipped = good;
       flipped[at] = static_cast<char>(flipped[at] ^ bits);
       const auto restore = restoring(flipped);
-      ASSERT_TRUE(refuses(restore, {"Cannot restore"}, Code::kDataLoss) ||
-                  refuses(restore, {"start is damaged"}))
-          << at << " ^ " << bits;
+      ASSERT_TRUE(refuses(restore, {"Cannot restore"}, Code::kDataLoss)) << at << " ^ " << bits;
     }
   }
   const auto tensors = read_safetensors(file_of(good));
@@ -307,6 +305,9 @@ TEST_F(Checkpoint, TheKeeperKeepsTheLastFewAndOtherFiles) {
   fs::resize_file(keeper.path(10), 1000);
   EXPECT_TRUE(refuses([&] { keeper.restore_latest(resumed.session); }, {"step-10", "from step 9"},
                       Code::kDataLoss));
+  file_of(std::string(1000, '\0'), "step-10.safetensors");
+  EXPECT_TRUE(refuses([&] { keeper.restore_latest(resumed.session); },
+                      {"start is damaged", "from step 9"}, Code::kDataLoss));
   EXPECT_TRUE(refuses([&] { CheckpointKeeper(folder, 0); }, {"at least 1"}));
   EXPECT_TRUE(
       refuses([&] { CheckpointKeeper(keeper.path(9), 1); }, {"make the checkpoint folder"}));

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "io/csv/numbers.h"
+#include "io/csv/separator.h"
 #include "io/errors.h"
 
 namespace ebb::csv {
@@ -20,6 +21,21 @@ struct Readings {
   Reading points, commas;
   const Row* differing = nullptr;  // If both read all rows, the first for which they differ.
 };
+
+// Whether a mark has just three digits after it, as in 0.125 or 1,234.5 but no time or date.
+bool has_three_digits_after_a_mark(std::string_view text) {
+  for (size_t at = text.find_first_of(".,"); at < text.size();
+       at = text.find_first_of(".,", at + 1)) {
+    if (std::min(text.find_first_not_of("0123456789", at + 1), text.size()) == at + 4) return true;
+  }
+  return false;
+}
+
+// The decimal mark that goes with a separator, if one does.
+std::optional<char> usual_mark(char separator) {
+  if (separator == '\t' || separator == kNoSeparator) return std::nullopt;
+  return separator == ';' ? ',' : '.';
+}
 
 class ColumnMaker {
  public:
@@ -64,7 +80,11 @@ class ColumnMaker {
 
   std::string name_of(size_t column, size_t position) const {
     std::string name(trim(layout_.header[column].text()));
-    if (column == 0 && name.starts_with("# ") && layout_.header.is_comment()) name.erase(0, 2);
+    // NumPy starts a header with "# ", but in "# of rooms" that is a word.
+    if (column == 0 && name.starts_with("# ") && !name.starts_with("# of ") &&
+        layout_.header.is_comment()) {
+      name.erase(0, 2);
+    }
     return name.empty() ? fmt::format("column{}", position + 1) : name;
   }
 
@@ -88,7 +108,14 @@ class ColumnMaker {
     Readings both{column, read(column, '.'), read(column, ',')};
     const bool points = both.points.unreadable == nullptr,
                commas = both.commas.unreadable == nullptr;
-    if (points != commas) marks_seen_.insert(points ? '.' : ',');
+    if (points != commas) {
+      const char mark = points ? '.' : ',';
+      const auto proves = [&](const Row& row) {
+        return has_three_digits_after_a_mark(row[column].raw);
+      };
+      marks_seen_.insert(mark);
+      if (std::ranges::any_of(layout_.body, proves)) marks_proved_.insert(mark);
+    }
     for (size_t i = 0; points && commas && i < layout_.body.size() && !both.differing; ++i) {
       const double a = both.points.values[i], b = both.commas.values[i];
       if (a < b || a > b) both.differing = &layout_.body[i];
@@ -104,11 +131,14 @@ class ColumnMaker {
     if (both.points.unreadable) return if_whole(both.commas);
     if (!both.differing) return &both.points;
 
-    // Such as 1.234, which the other columns may explain.
-    if (marks_seen_.size() == 1) return marks_seen_.contains('.') ? &both.points : &both.commas;
+    // Such as 1.234. Another column's 9.30 or 1,2 may be a time or a list, so it can only confirm
+    // the usual mark.
+    const auto with = [&](char mark) { return mark == '.' ? &both.points : &both.commas; };
+    if (marks_proved_.size() == 1) return with(*marks_proved_.begin());
+    const std::optional<char> usual = usual_mark(separator_);
+    if (marks_seen_.size() == 1 && *marks_seen_.begin() == usual) return with(*marks_seen_.begin());
     const std::string_view cell = (*both.differing)[both.column].trimmed();
-    const bool points_are_usual = separator_ != ';' && separator_ != '\t';
-    if (points_are_usual && cell.find('.') != std::string_view::npos) return &both.points;
+    if (marks_seen_.empty() && usual == '.' && cell.find('.') < cell.size()) return &both.points;
     const size_t at = both.differing - layout_.body.data();
     fail("{} in line {} could be {} or {}. Set CsvOptions::decimal to '.' or to ','.",
          io::excerpt(cell), both.differing->line, both.points.values[at], both.commas.values[at]);
@@ -138,7 +168,8 @@ class ColumnMaker {
   const Layout& layout_;
   char separator_;
   const CsvOptions& options_;
-  std::set<char> marks_seen_;  // In columns that can be read in only one way.
+  std::set<char> marks_seen_;    // In columns that can be read in only one way.
+  std::set<char> marks_proved_;  // In those of them that are surely quantities.
 };
 
 }  // namespace

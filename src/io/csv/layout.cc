@@ -1,9 +1,10 @@
 // A header is told from data by having text where the rows below have numbers.
 #include "io/csv/layout.h"
 
-#include <array>
 #include <cmath>
+#include <set>
 
+#include "io/csv/footer.h"
 #include "io/csv/numbers.h"
 #include "io/csv/separator.h"
 #include "io/errors.h"
@@ -18,16 +19,27 @@ bool same_cells(const Row& a, const Row& b) {
   return std::ranges::equal(a.cells, b.cells, same);
 }
 
-bool is_total(const Row& row) {
-  static constexpr std::array<std::string_view, 10> kWords{
-      "total",  "totals", "grand total", "sum",    "summe",
-      "gesamt", "somme",  "totale",      "totaal", "suma"};
-  const auto label = std::ranges::find_if_not(row.cells, &Cell::is_blank);
-  if (label == row.cells.end()) return false;
-  std::string word(label->trimmed());
-  if (word.ends_with(':')) word.pop_back();
-  for (char& c : word) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return std::ranges::count(kWords, word) > 0;
+bool has_letters(std::string_view text) {
+  return std::ranges::any_of(
+      text, [](char c) { return (c & 0x80) != 0 || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z'); });
+}
+
+// Whether there are two or more, and each is the same amount above or below the last.
+bool has_even_steps(const std::vector<double>& numbers) {
+  if (numbers.size() < 2 || numbers[0] == numbers[1]) return false;
+  for (size_t i = 1; i < numbers.size(); ++i) {
+    if (numbers[i] - numbers[i - 1] != numbers[1] - numbers[0]) return false;
+  }
+  return true;
+}
+
+bool is_whole(std::string_view number) {
+  return number.find_first_of(".,") == std::string_view::npos;
+}
+
+std::optional<Number> number_in(const Cell& cell) {
+  const std::optional<Number> number = parse_number(cell.trimmed(), '.');
+  return number ? number : parse_number(cell.trimmed(), ',');
 }
 
 bool is_year(double x) { return x >= 1800 && x <= 2200 && x == std::floor(x); }
@@ -65,31 +77,40 @@ class LayoutFinder {
     for (size_t i = 0; i < first; ++i) {
       const Row& row = rows_[i];
       const bool plain = row.filled() == 1 && !is_number(row[0].trimmed());
-      if (row.is_comment() || plain || (rows_[first].after_empty && !has_number(row))) continue;
+      if (row.is_comment() || plain || (rows_[first].after_empty() && !has_number(row))) continue;
       fail_length(row, rows_[first],
                   fmt::format("If it is part of a title, set CsvOptions::title_lines to {}.",
                               rows_[first].line - 1));
     }
-    if (!has_numbers() && first > rows_.size() - first) {
-      fail(
-          "lines {} to {} could be a title, or rows of a table with one column. Set "
-          "CsvOptions::title_lines to {} for a title, or separator to one that it does not use.",
-          rows_[0].line, rows_[first].line - 1, rows_[first].line - 1);
-    }
-    return first;
+    if (has_numbers() || first == 0 || rows_[first - 1].is_comment()) return first;
+    // With no numbers to tell them apart, only an empty row sets a title off from the table.
+    const bool set_off = rows_[first].after_empty() && first < rows_.size() - first &&
+                         !rows_[first + 1].after_empty();
+    if (set_off) return first;
+    if (rows_[0].fits(width_)) fail_title(0, first);
+    fail(
+        "line {} could be a title, or the start of a table with one column. Set "
+        "CsvOptions::title_lines to {} for a title, or separator to one that it does not use.",
+        rows_[0].line, rows_[first].line - 1);
   }
 
   size_t header_rows(size_t first) const {
     const Row& row = rows_[first];
-    if (!has_numbers()) return repeats_a_cell(first) ? 0 : 1;
-    if (!has_text(row)) {
-      if (!has_labels(row) || has_similar_numbers_below(first)) return 0;
-      const std::vector<double> labels = numbers_of(row);
-      if (!is_year(labels[0]) || labels[1] != labels[0] + 1) fail_header(row);
-      return 1;
+    if (!has_numbers()) {
+      const auto repeats = [&](const Row& other) { return same_cells(row, other); };
+      if (width_ > 1 && (row.extent() < width_ - blank_columns_at_end() ||
+                         std::ranges::any_of(below(first), repeats))) {
+        fail_header(row);
+      }
+      return repeats_a_cell(first) ? 0 : 1;
     }
-    if (has_number(row) && !has_labels(row)) fail_header(row);
-    if (first + 2 < rows_.size() && is_names(rows_[first + 1]) &&
+    if (!has_text(row)) {
+      if (is_years(row) || is_pandas_header(first)) return 1;
+      if (stands_out(first) || counts_columns(first)) fail_header(row);
+      return 0;
+    }
+    if (!has_word(row) || (has_number(row) && !has_labels(row))) fail_header(row);
+    if (first + 2 < rows_.size() && is_names(rows_[first + 1]) && !is_remark(rows_[first + 1]) &&
         !repeats_a_cell(first + 1, true)) {
       fail(
           "lines {} and {} both have text where the rows below have numbers. Set "
@@ -98,6 +119,12 @@ class LayoutFinder {
           row.line, rows_[first + 1].line, rows_[first + 1].line - 1);
     }
     return 1;
+  }
+
+  // Whether it is a comment that cannot be data.
+  bool is_remark(const Row& row) const {
+    return row.is_comment() &&
+           (!row.fits(width_) || has_word(row) || (has_numbers() && numeric_[0] == 0));
   }
 
   [[noreturn]] void fail_length(const Row& row, const Row& model, std::string_view hint) const {
@@ -113,18 +140,35 @@ class LayoutFinder {
       return !is_missing(row[column], options_) && !is_number(row[column].trimmed());
     });
   }
+  // The same for text that could be a name, unlike "?" or "<0.5".
+  bool has_word(const Row& row) const {
+    return std::ranges::any_of(numeric_, [&](size_t column) {
+      const std::string_view text = row[column].trimmed();
+      return has_letters(text) && !is_missing(row[column], options_) && !is_number(text);
+    });
+  }
   bool has_number(const Row& row) const {
     return std::ranges::any_of(numeric_, [&](size_t i) { return is_number(row[i].trimmed()); });
   }
 
+  std::span<const Row> below(size_t at) const {
+    return rows_.subspan(at + 1, std::min(rows_.size() - at - 1, kSampledRows));
+  }
+
+  size_t blank_columns_at_end() const {
+    size_t extent = 0;
+    for (const Row& row : sample_) extent = std::max(extent, row.extent());
+    return width_ - std::min(extent, width_);
+  }
+
+  // NaN for each that is not whole.
   std::vector<double> numbers_of(const Row& row) const {
     std::vector<double> numbers;
     for (const size_t column : numeric_) {
       const std::string_view text = row[column].trimmed();
       if (!is_number(text)) continue;
       const std::optional<Number> number = parse_number(text, '.');
-      const bool whole = text.find_first_of(".,") == std::string_view::npos;
-      numbers.push_back(whole && number ? number->value : NAN);
+      numbers.push_back(is_whole(text) && number ? number->value : NAN);
     }
     return numbers;
   }
@@ -135,31 +179,85 @@ class LayoutFinder {
     if (numbers.size() < (has_text(row) ? 1 : 2)) return false;
     bool years = true, count = numbers.size() > 1 && (numbers[0] == 0 || has_text(row));
     for (size_t i = 0; i < numbers.size(); ++i) {
-      years &= is_year(numbers[i]) && (i == 0 || numbers[i] > numbers[i - 1]);
+      years &= is_year(numbers[i]) &&
+               (i == 0 || (numbers[i] - numbers[i - 1]) * (numbers[1] - numbers[0]) > 0);
       count &= numbers[0] <= 1 && numbers[i] == numbers[0] + static_cast<double>(i);
     }
     return years || count;
   }
 
-  bool has_similar_numbers_below(size_t at) const {
-    const bool years = is_year(numbers_of(rows_[at])[0]);
-    const auto similar = [&](double x) { return years ? is_year(x) : !std::isnan(x); };
-    return std::ranges::all_of(
-        sample_, [&](const Row& row) { return std::ranges::all_of(numbers_of(row), similar); });
+  // Whether it is a run of years, above numbers that are not.
+  bool is_years(const Row& row) const {
+    const std::vector<double> numbers = numbers_of(row);
+    const auto has_a_year = [&](const Row& other) {
+      return std::ranges::any_of(numbers_of(other), is_year);
+    };
+    return has_even_steps(numbers) && std::abs(numbers[1] - numbers[0]) == 1 &&
+           std::ranges::all_of(numbers, is_year) &&
+           2 * std::ranges::count_if(sample_, has_a_year) < std::ssize(sample_);
+  }
+
+  // Whether it is ",0,1,2".
+  bool numbers_from_corner(const Row& row) const {
+    for (size_t column = 1; column < width_; ++column) {
+      if (row[column].raw != std::to_string(column - 1)) return false;
+    }
+    return width_ > 1 && row[0].is_blank();
+  }
+  bool is_pandas_header(size_t at) const {
+    size_t index = 0;
+    const auto counts = [&](const Row& row) { return row[0].raw == std::to_string(index++); };
+    return numbers_from_corner(rows_[at]) && !below(at).empty() &&
+           std::ranges::all_of(below(at), counts);
+  }
+
+  // Whether it goes in even steps, as "0,1,2" or "id,400,450,500" do, and the rows below do not.
+  bool counts_columns(size_t at) const {
+    if (numbers_from_corner(rows_[at])) return true;
+    const std::vector<double> numbers = numbers_of(rows_[at]);
+    const auto is_even = [&](const Row& row) { return has_even_steps(numbers_of(row)); };
+    return numbers.size() > 2 && has_even_steps(numbers) &&
+           (numbers[0] == 0 || numbers.size() < width_) && !std::ranges::all_of(below(at), is_even);
+  }
+
+  // Whether its numbers all differ, and each is unlike those below it: far greater than all, or of
+  // another kind than most.
+  bool stands_out(size_t at) const {
+    std::set<std::string_view> names;
+    for (const size_t column : numeric_) {
+      const Cell cell = rows_[at][column];
+      const std::optional<Number> top = number_in(cell);
+      if (!top) continue;
+      size_t count = 0, smaller = 0, unlike = 0;
+      for (const Row& row : below(at)) {
+        const std::optional<Number> number = number_in(row[column]);
+        if (!number) continue;
+        ++count;
+        if (std::abs(top->value) > 10 * std::max(std::abs(number->value), 1.0)) ++smaller;
+        if ((is_whole(cell.raw) && !is_whole(row[column].raw)) || top->unit != number->unit ||
+            (is_year(top->value) && !is_year(number->value))) {
+          ++unlike;
+        }
+      }
+      if (std::isnan(top->value) || count == 0 || (smaller < count && 2 * unlike <= count) ||
+          !names.insert(cell.raw).second)
+        return false;
+    }
+    return !names.empty();
   }
 
   bool is_names(const Row& row) const {
-    return row.fits(width_) && has_text(row) && (!has_number(row) || has_labels(row));
+    if (!row.fits(width_)) return false;
+    return has_word(row) ? !has_number(row) || has_labels(row) : !has_text(row) && is_years(row);
   }
 
   // Whether a later row has one of its texts in the same column, as no header would.
   bool repeats_a_cell(size_t at, bool among_numbers = false) const {
-    const auto below = rows_.subspan(at + 1, std::min(rows_.size() - at - 1, kSampledRows));
     for (size_t column = 0; column < width_; ++column) {
       const Cell cell = rows_[at][column];
       if (cell.is_blank() || (among_numbers && std::ranges::count(numeric_, column) == 0)) continue;
       const auto repeats = [&](const Row& row) { return row[column].raw == cell.raw; };
-      if (std::ranges::any_of(below, repeats)) return true;
+      if (std::ranges::any_of(below(at), repeats)) return true;
     }
     return false;
   }
@@ -168,28 +266,56 @@ class LayoutFinder {
   size_t title_rows_at(size_t at) const {
     const Row &row = rows_[at], &next = rows_[at + 1];
     if (!row.fits(width_)) return 1;
-    if (row.is_comment()) return next.is_comment() || is_names(next) || !is_names(row) ? 1 : 0;
+    if (row.is_comment()) {
+      if (is_names(next) && options_.header_rows != 0) return 1;
+      if (is_remark(row))
+        return next.is_comment() || !is_names(row) || options_.header_rows == 0 ? 1 : 0;
+      if (!options_.header_rows) fail_title(at, at + 1);
+      return 0;
+    }
+    if (options_.header_rows != 0) {
+      if (const size_t count = rows_above_header(at)) return count;
+    }
 
-    // Spreadsheets pad a title with empty cells; other titles end at an empty row.
+    // One padded cell is a title if its column has numbers. Otherwise it may be a sparse row.
+    const auto is_alone = [&](const Row& one) {
+      return width_ > 1 && one.extent() == 1 && !is_number(one[0].trimmed());
+    };
+    if (!is_alone(row)) return 0;
+    if (has_word(row)) return 1;
+    if (options_.header_rows == 0) return 0;
+    if (!has_numbers()) return 1;
+    size_t end = at + 1;
+    while (end + 1 < rows_.size() && is_alone(rows_[end])) ++end;
+    fail_title(at, end);
+  }
+
+  // Spreadsheets pad a title with empty cells; other titles end at an empty row.
+  size_t rows_above_header(size_t at) const {
+    const Row& row = rows_[at];
     size_t full_rows = 0;
     for (size_t end = at + 1; end < std::min(rows_.size(), at + kMostTitleRows); ++end) {
       const Row &last = rows_[end - 1], &header = rows_[end];
       if (end > at + 1 && is_number(last[0].trimmed())) break;
       const bool padded = last.filled() == 1 || (last.filled() == 2 && last.extent() < width_);
       full_rows += padded ? 0 : 1;
-      if (!is_names(header) || same_cells(row, header)) continue;
+      if (!is_names(header) || header.is_comment() || same_cells(row, header)) continue;
       if (full_rows == 0 && header.filled() > last.filled()) return end - at;
-      if (!header.after_empty || end - at >= rows_.size() - end || repeats_a_cell(end, true))
+      if (!header.after_empty() || end - at >= rows_.size() - end || repeats_a_cell(end, true))
         continue;
-      if (full_rows < 2) return end - at;
-      fail(
-          "the table could start at line {} or at line {}. Set CsvOptions::title_lines to {} or to "
-          "{}.",
-          row.line, header.line, row.line - 1, header.line - 1);
+      if (full_rows == 0 || (full_rows == 1 && row.is_prose() && !header.is_prose()))
+        return end - at;
+      if (end == at + 1 && is_names(row)) break;  // header_rows() asks about both.
+      fail_title(at, end);
     }
-    const bool alone = width_ > 1 && row.filled() == 1 && !is_number(row[0].trimmed());
-    const bool in_text_column = has_numbers() && !has_text(row) && !next.after_empty;
-    return alone && row.extent() == 1 && !in_text_column ? 1 : 0;
+    return 0;
+  }
+
+  [[noreturn]] void fail_title(size_t at, size_t end) const {
+    fail(
+        "the table could start at line {} or at line {}. Set CsvOptions::title_lines to {} or to "
+        "{}.",
+        rows_[at].line, rows_[end].line, rows_[at].line - 1, rows_[end].line - 1);
   }
 
   [[noreturn]] static void fail_header(const Row& row) {
@@ -205,22 +331,15 @@ class LayoutFinder {
   std::vector<size_t> numeric_;  // Columns.
 };
 
-void expect_no_footer(std::span<const Row> body, size_t width) {
-  if (body.size() < 2 || width < 2) return;
-  size_t end = body.size();
-  const auto is_note = [](const Row& row) {
-    return row.extent() == 1 && !is_number(row[0].trimmed());
-  };
-  while (end > 1 && is_note(body[end - 1])) --end;
-  const bool notes = end < body.size() && body[end].after_empty && !body[end - 1].after_empty;
-  const bool total =
-      is_total(body[end - 1]) && end > 1 && std::ranges::none_of(body.first(end - 1), is_total);
-  if (!notes && !total) return;
-  if (total) --end;
-  fail(
-      "line {} looks like {} rather than data. Set CsvOptions::footer_rows to {} to drop it, or "
-      "to 0 to keep it.",
-      body[end].line, total ? "a total" : "a note", body.size() - end);
+// How many missing rows the empty ones above `row` stand for.
+int64_t missing_rows_above(const Row& row, size_t width, const CsvOptions& options) {
+  if (row.after_empty() && width == 1 && !options.keep_empty_rows) {
+    fail(
+        "line {} is empty, which in a table of one column could be a missing value. Set "
+        "CsvOptions::keep_empty_rows to true if it is, or to false to drop it.",
+        row.line - row.empty_before);
+  }
+  return options.keep_empty_rows.value_or(false) ? row.empty_before : 0;
 }
 
 }  // namespace
@@ -238,12 +357,11 @@ Layout find_layout(std::vector<Row> rows, const CsvOptions& options) {
   const bool has_numbers = finder.has_numbers();
   for (size_t i = first + header_rows; i < rows.size(); ++i) {
     // Files that were joined repeat their header.
-    if (has_numbers && same_cells(rows[i], layout.header)) continue;
-    if (rows[i].is_comment() &&
-        (!rows[i].fits(layout.width) || (layout.width == 1 && has_numbers))) {
-      continue;
-    }
+    if ((has_numbers || layout.width > 1) && same_cells(rows[i], layout.header)) continue;
+    if (finder.is_remark(rows[i])) continue;
     if (rows[i].fits(layout.width)) {
+      if (i > first)
+        layout.body.resize(layout.body.size() + missing_rows_above(rows[i], layout.width, options));
       layout.body.push_back(std::move(rows[i]));
       continue;
     }
@@ -254,7 +372,7 @@ Layout find_layout(std::vector<Row> rows, const CsvOptions& options) {
         is_last ? fmt::format("If the table ends above it, set CsvOptions::footer_rows to {}.",
                               rows.size() - i + options.footer_rows.value_or(0))
                 : "Give each row all its cells, and quote those that have the separator. If the "
-                  "table is misjudged, set CsvOptions::separator or title_lines.");
+                  "table is misjudged, set CsvOptions::separator, quotes or title_lines.");
   }
   if (!options.footer_rows && has_numbers) expect_no_footer(layout.body, layout.width);
   return layout;

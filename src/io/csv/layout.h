@@ -11,7 +11,7 @@ namespace ebb::csv {
 struct Layout {
   size_t width = 0;
   Row header;             ///< With no cells if there is none.
-  std::vector<Row> body;  ///< Each fits the width.
+  std::vector<Row> body;  ///< Each fits the width, or is an empty one with no cells.
 };
 
 /// Throws if a row is of the wrong length, or could be either data or not.

@@ -93,10 +93,13 @@ bool take_debit(std::string_view& text) {
 
 std::optional<Number> parse_number(std::string_view text, char decimal) {
   if (const std::optional<double> value = parse_magnitude(text, decimal)) return Number{*value};
+  const bool has_dash = text.find('-') != std::string_view::npos;
   bool negative = take_debit(text) || take_minus(text);
   const bool positive = !negative && take_prefix(text, "+");
   const std::string_view unit = take_unit(text);
   if (!negative && !positive) negative = take_debit(text) || take_minus(text);
+  // An accountant's zero: $ -
+  if (has_dash && text.empty() && !unit.empty() && unit != "%") return Number{0, unit};
   const std::optional<double> magnitude = parse_magnitude(text, decimal);
   if (!magnitude) return std::nullopt;
   return Number{(negative ? -*magnitude : *magnitude) / (unit == "%" ? 100 : 1), unit};

@@ -25,7 +25,7 @@ void check_csv_options(const CsvOptions& options) {
 }
 
 Table parse_csv(std::string_view text, const CsvOptions& options) {
-  csv::Source source{text};
+  csv::Source source{.text = text, .quotes = options.quotes.value_or(true)};
   std::optional<char> separator = options.separator;
   // Excel's way to name it.
   if (const std::string_view line = source.first_line();
@@ -37,6 +37,7 @@ Table parse_csv(std::string_view text, const CsvOptions& options) {
   if (!separator) separator = csv::find_separator(source, options);
   std::vector<csv::Row> rows;
   csv::split_rows(source, *separator, rows);
+  if (!options.quotes) csv::expect_no_stray_quotes(rows, *separator);
   return csv::make_table(csv::find_layout(std::move(rows), options), *separator, options);
 }
 

@@ -26,6 +26,8 @@ class Splitter {
   void read_row(Row& row) {
     row.line = source_.line;
     row.cells.clear();
+    // Files that were joined each bring their byte-order mark.
+    if (source_.text.starts_with("\xEF\xBB\xBF")) source_.text.remove_prefix(3);
     while (true) {
       source_.text = after_padding(source_.text);
       const std::optional<Cell> quoted = quoted_cell();
@@ -60,7 +62,7 @@ class Splitter {
   // Empty if the cell only starts with a quotation: "Big" Joe.
   std::optional<Cell> quoted_cell() {
     const std::string_view text = source_.text;
-    if (!text.starts_with('"')) return std::nullopt;
+    if (!source_.quotes || !text.starts_with('"')) return std::nullopt;
     size_t close = text.find('"', 1);
     while (close < text.size() && text.substr(close).starts_with(R"("")")) {
       close = text.find('"', close + 2);
@@ -76,12 +78,14 @@ class Splitter {
       if (breaks > 0) fail_unclosed();
       return std::nullopt;
     }
-    source_ = {rest, source_.line + breaks};
+    source_.text = rest;
+    source_.line += breaks;
     return Cell{inside, true};
   }
 
   [[noreturn]] void fail_unclosed() const {
-    fail(R"(a quote in line {} is not closed. Within quotes, one is written twice: "5"" disk".)",
+    fail(R"(a quote in line {} is not closed. Within quotes, one is written twice: "5"" disk". )"
+         "If this file does not quote its cells, set CsvOptions::quotes to false.",
          source_.line);
   }
 
@@ -154,8 +158,30 @@ void split_rows(Source source, char separator, std::vector<Row>& rows, size_t mo
       row.cells.pop_back();
     }
     if (!is_empty) rows.push_back(row);
-    row.after_empty = is_empty;
+    row.empty_before = is_empty ? row.empty_before + 1 : 0;
   }
+}
+
+void expect_no_stray_quotes(const std::vector<Row>& rows, char separator) {
+  const auto spans_lines = [](const Cell& cell) {
+    return cell.quoted && cell.raw.find_first_of("\r\n") != std::string_view::npos;
+  };
+  const Row* first = nullptr;
+  for (const Row& row : rows) {
+    const auto cell = std::ranges::find_if(row.cells, spans_lines);
+    if (cell == row.cells.end()) continue;
+    if (row.cells.size() == 1 || cell->raw.find(R"("")") != std::string_view::npos) return;
+    for (Source part{row.span()}; !part.text.empty(); part.skip_line()) {
+      const std::string_view line = part.first_line();
+      if (!line.empty() && std::ranges::count(line, separator) + 1 != std::ssize(row.cells)) return;
+    }
+    if (first == nullptr) first = &row;
+  }
+  if (first == nullptr) return;
+  fail(
+      "a quote in line {} is closed in a later line, but each of those lines could be a row. Set "
+      "CsvOptions::quotes to false if they are rows, or to true if they are one.",
+      first->line);
 }
 
 }  // namespace ebb::csv

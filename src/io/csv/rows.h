@@ -21,7 +21,7 @@ struct Cell {
 
 struct Row {
   int64_t line = 0;          ///< Where it starts, from 1.
-  bool after_empty = false;  ///< Whether an empty row comes just before it.
+  int64_t empty_before = 0;  ///< How many empty rows come just before it.
   std::vector<Cell> cells;
 
   /// A blank one beyond its end.
@@ -30,13 +30,19 @@ struct Row {
   size_t extent() const;  ///< How many cells there are, up to the last of those.
   /// Whether it has `width` cells, apart from blank ones after those.
   bool fits(size_t width) const { return cells.size() >= width && extent() <= width; }
+  bool after_empty() const { return empty_before > 0; }
   bool is_comment() const;
+  /// The file's text from its first cell to its last.
+  std::string_view span() const { return {cells.front().raw.begin(), cells.back().raw.end()}; }
+  /// Whether it has commas as a sentence does, with a space after them.
+  bool is_prose() const { return span().find(", ") != std::string_view::npos; }
 };
 
 /// Text from the start of some line on.
 struct Source {
   std::string_view text;
   int64_t line = 1;
+  bool quotes = true;  ///< Whether they enclose cells.
 
   std::string_view first_line() const { return text.substr(0, text.find_first_of("\r\n")); }
   void skip_line();
@@ -46,6 +52,9 @@ struct Source {
 /// having added those before it.
 void split_rows(Source source, char separator, std::vector<Row>& rows,
                 size_t most = std::numeric_limits<size_t>::max());
+
+/// Throws if the quotes that span lines could all be stray ones, which join whole rows.
+void expect_no_stray_quotes(const std::vector<Row>& rows, char separator);
 
 std::string_view trim(std::string_view text);  ///< Of spaces, tabs and no-break spaces.
 

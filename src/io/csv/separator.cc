@@ -38,9 +38,7 @@ bool has_only_numbers(const Row& row) {
 }
 
 // Whether it would be one if it had not been cut.
-bool is_one_number(const Row& row) {
-  return is_number({row.cells.front().raw.begin(), row.cells.back().raw.end()});
-}
+bool is_one_number(const Row& row) { return is_number(row.span()); }
 
 // Its width is 0 if it finds no table.
 Trial try_separator(Source source, char separator) {
@@ -68,26 +66,43 @@ void keep_cheapest(std::vector<Trial>& trials, const Cost& cost) {
   std::erase_if(trials, [&](const Trial& trial) { return cost(trial) != least; });
 }
 
+// Whether the second cells could be fractions in one format: of one length, or with no last zero.
+bool could_be_fractions(std::span<const Row> rows) {
+  const auto as_long = [&](const Row& row) { return row[1].raw.size() == rows[0][1].raw.size(); };
+  const auto ends_in_zero = [](const Row& row) {
+    return row[1].raw.size() > 1 && row[1].raw.ends_with('0');
+  };
+  return std::ranges::all_of(rows, as_long) || std::ranges::none_of(rows, ends_in_zero);
+}
+
 // Whether commas cut numbers such as 1,5 in two, rather than separate columns.
 bool cuts_decimal_commas(const Trial& commas, const CsvOptions& options) {
   if (commas.separator != ',' || commas.width != 2 || options.decimal == '.') return false;
-  if (!std::ranges::all_of(commas.table(), is_one_number)) return false;
+  std::span<const Row> body = commas.table();
+  if (body.size() > 1 && body[0].is_prose()) body = body.subspan(1);  // One name: "Mass, kg".
+  if (!std::ranges::all_of(body, is_one_number)) return false;
   if (options.decimal == ',') return true;
-  if (commas.first == 0 && commas.misfits() == 0) return false;
+  if (commas.first == 0 && commas.misfits() == 0 && !could_be_fractions(body)) return false;
   fail(
       "line {} could be one number with a decimal comma, or two numbers. Set CsvOptions::decimal "
       "to ',' for one, or separator to ',' for two.",
-      commas.table()[0].line);
+      body[0].line);
 }
 
 // For a file with none of the usual separators: spaces if they separate numbers, as in NumPy's.
 char spaces_or_none(Source source) {
   const Trial spaces = try_separator(source, ' ');
   if (spaces.width == 0 || !spaces.rows.back().fits(spaces.width)) return kNoSeparator;
+  if (!has_only_numbers(spaces.rows.back())) return kNoSeparator;
+  std::span<const Row> body = spaces.table();
+  if (!has_only_numbers(body[0])) body = body.subspan(1);
+  if (spaces.rows[0].is_comment() || !std::ranges::all_of(body, is_one_number)) return ' ';
   // Below one name, or among plain numbers, 1 200 is a single number.
-  const bool grouped = (spaces.first > 0 || spaces.misfits() > 0) && !spaces.rows[0].is_comment() &&
-                       std::ranges::all_of(spaces.table(), is_one_number);
-  return has_only_numbers(spaces.rows.back()) && !grouped ? ' ' : kNoSeparator;
+  if (spaces.first > 0 || spaces.misfits() > 0) return kNoSeparator;
+  fail(
+      "line {} could be one number with its thousands apart, or several. Set "
+      "CsvOptions::separator to ';' for one, or to ' ' for several.",
+      body[0].line);
 }
 
 }  // namespace

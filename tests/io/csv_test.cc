@@ -89,7 +89,7 @@ TEST_F(CsvFile, OrdinaryFormsGiveTheCleanTable) {
 
 TEST_F(CsvFile, ReadsOtherShapesOfTable) {
   const std::pair<const char*, const char*> cases[] = {
-      {"1,2\n3,40\n", "column1=1|3 column2=2|40"},
+      {"1,2\n3,4\n", "column1=1|3 column2=2|4"},
       {"0,1,2\n3,4,5\n", "column1=0|3 column2=1|4 column3=2|5"},
       {"0,0\n0.5,1.5\n", "column1=0|0.5 column2=0|1.5"},
       {"a,1990\nb,1985\n", "column1='a'|'b' column2=1990|1985"},
@@ -204,8 +204,7 @@ TEST_F(CsvFile, AnAmbiguousFileNamesTheLineAndTheOptionThatSettlesIt) {
       {"t\tv\n9.30\t1.234\n", "line 2", "decimal", {.decimal = ','}, "t='9.30' v=1234"},
       {"l,v\n\"1,2\",1.234\n", "line 2", "decimal", {.decimal = '.'}, "l='1,2' v=1.234"},
       {"v\n1.234\n12.500\n", "line 2", "decimal", {.decimal = ','}, "v=1234|12500"},
-      {"1,5\n2,25\n", "line 1", "decimal", {.decimal = ','}, "column1=1.5|2.25"},
-      {"1,2\n3,4\n", "line 1", "separator", {.separator = ','}, "column1=1|3 column2=2|4"},
+      {"1,5\n2,05\n", "line 1", "decimal", {.decimal = ','}, "column1=1.5|2.05"},
       {"Mass, kg\n1,5\n2,25\n", "line 2", "decimal", {.decimal = ','}, "Mass, kg=1.5|2.25"},
       {"1 200\n3 400\n", "line 1", "separator", {.separator = ';'}, "column1=1200|3400"},
       {"n\nLee, Ann\nLi, Bo\n", "line 1", "separator", {.separator = ';'}, "n='Lee, Ann'|'Li, Bo'"},

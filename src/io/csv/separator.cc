@@ -66,14 +66,8 @@ void keep_cheapest(std::vector<Trial>& trials, const Cost& cost) {
   std::erase_if(trials, [&](const Trial& trial) { return cost(trial) != least; });
 }
 
-// Whether the second cells could be fractions in one format: of one length, or with no last zero.
-bool could_be_fractions(std::span<const Row> rows) {
-  const auto as_long = [&](const Row& row) { return row[1].raw.size() == rows[0][1].raw.size(); };
-  const auto ends_in_zero = [](const Row& row) {
-    return row[1].raw.size() > 1 && row[1].raw.ends_with('0');
-  };
-  return std::ranges::all_of(rows, as_long) || std::ranges::none_of(rows, ends_in_zero);
-}
+// As the second cell of 1,05, which no integer is written like.
+bool has_a_leading_zero(const Row& row) { return row[1].raw.size() > 1 && row[1].raw[0] == '0'; }
 
 // Whether commas cut numbers such as 1,5 in two, rather than separate columns.
 bool cuts_decimal_commas(const Trial& commas, const CsvOptions& options) {
@@ -82,7 +76,8 @@ bool cuts_decimal_commas(const Trial& commas, const CsvOptions& options) {
   if (body.size() > 1 && body[0].is_prose()) body = body.subspan(1);  // One name: "Mass, kg".
   if (!std::ranges::all_of(body, is_one_number)) return false;
   if (options.decimal == ',') return true;
-  if (commas.first == 0 && commas.misfits() == 0 && !could_be_fractions(body)) return false;
+  const bool plain = body.size() == commas.rows.size() && commas.misfits() == 0;
+  if (plain && std::ranges::none_of(body, has_a_leading_zero)) return false;
   fail(
       "line {} could be one number with a decimal comma, or two numbers. Set CsvOptions::decimal "
       "to ',' for one, or separator to ',' for two.",

@@ -1,5 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
-project(ebb VERSION 0.1.0 LANGUAGES CXX
+file(STRINGS include/ebb/version.h version REGEX "^#define")
+list(TRANSFORM version REPLACE ".* " "")
+list(JOIN version . version)
+project(ebb VERSION ${version} LANGUAGES CXX
         DESCRIPTION "A small, fast static-graph autodiff library")
 
 option(EBB_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})

@@ -47,18 +47,11 @@ if(EBB_WITH_PROTOBUF)
 endif()
 
 if(EBB_INSTALL)
-  include(CMakePackageConfigHelpers)
   include(GNUInstallDirs)
   set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/ebb)
-  get_target_property(library_type ebb TYPE)
-  configure_file(ebb-config.cmake.in ebb-config.cmake @ONLY)
-  write_basic_package_version_file(ebb-config-version.cmake COMPATIBILITY SameMinorVersion)
-
   install(TARGETS ebb EXPORT ebb-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-  install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ebb TYPE INCLUDE)
   install(EXPORT ebb-targets NAMESPACE ebb:: DESTINATION ${package_dir})
-  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/ebb-config.cmake
-                ${CMAKE_CURRENT_BINARY_DIR}/ebb-config-version.cmake DESTINATION ${package_dir})
+  include(package.cmake)
 endif()
 
 if(EBB_WITH_PROTOBUF)

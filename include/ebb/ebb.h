@@ -1,4 +1,4 @@
-// All of Ebb, apart from "ebb/eigen.h" and the optional "ebb/graph_def.h" and "ebb/summary.h".
+// All of Ebb, apart from "ebb/eigen.h" and the optional libraries' headers.
 // Beside `using namespace std`, write ebb::rank, ebb::identity and ebb::stack.
 #pragma once
 
@@ -26,3 +26,4 @@
 #include "ebb/session.h"
 #include "ebb/tensor.h"
 #include "ebb/variable.h"
+#include "ebb/version.h"

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "session/trial.h"
+#include "graph/trial.h"
 
 namespace ebb::autodiff {
 namespace {

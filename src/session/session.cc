@@ -4,8 +4,8 @@
 #include <iterator>
 
 #include "graph/emit.h"
+#include "graph/trial.h"
 #include "session/caller.h"
-#include "session/trial.h"
 #include "tensor/fail.h"
 
 namespace ebb {

@@ -13,6 +13,8 @@ function(add_package_step name after)
   endif()
 endfunction()
 
+add_package_step(includes_point_one_way "" ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
+                 -P ${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake)
 add_package_step(clean "" ${CMAKE_COMMAND} -E rm -rf ${scratch})
 
 # Configuring is enough here: building would compile the whole library again.
@@ -26,6 +28,16 @@ if(EBB_INSTALL)
                    ${configure_consumer} -B ${scratch}/found -DCMAKE_PREFIX_PATH=${scratch}/prefix)
   add_package_step(build find ${CMAKE_COMMAND} --build ${scratch}/found)
   add_package_step(run build ${scratch}/found/consumer)
+
+  # The Debian package is unpacked rather than installed, and used through pkg-config.
+  find_program(EBB_DPKG_DEB dpkg-deb)
+  find_package(PkgConfig QUIET)
+  if(PROJECT_IS_TOP_LEVEL AND EBB_DPKG_DEB AND PKG_CONFIG_FOUND)
+    add_package_step(pack clean ${CMAKE_CPACK_COMMAND} -B ${scratch}/deb
+                     --config ${PROJECT_BINARY_DIR}/CPackConfig.cmake)
+    add_package_step(use_deb pack ${CMAKE_CURRENT_SOURCE_DIR}/use_deb.sh ${scratch}/deb
+                     "${CMAKE_CXX_COMPILER} ${CMAKE_CXX_FLAGS}")
+  endif()
   if(EBB_WITH_PROTOBUF)
     add_package_step(run_summary build ${scratch}/found/logger ${scratch}/events)
     add_package_step(run_graph_def build ${scratch}/found/graph_file ${scratch}/graph.pb)

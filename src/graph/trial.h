@@ -7,7 +7,8 @@
 
 namespace ebb {
 
-/// As Session::prepare(), but the runs change no variable and advance no random stream.
+/// As Session::prepare(), but the runs change no variable and advance no random stream. Defined
+/// with the Session.
 Callable prepare_trial(Session& session, const Outputs& feeds, const std::vector<Fetch>& fetches);
 
 }  // namespace ebb

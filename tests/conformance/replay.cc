@@ -225,7 +225,7 @@ struct Progress {
 
 void replay_from(Progress& progress, const std::vector<Json>& cases, const Settings& settings) {
   for (; progress.next < cases.size(); ++progress.next) {
-    alarm(30);
+    alarm(300);  // Only for a hang. The simulator compiles a large case for most of a minute.
     const std::string verdict = Replay(cases[progress.next], settings).verdict();
     if (verdict.empty())
       ++progress.passed;

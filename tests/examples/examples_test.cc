@@ -96,7 +96,7 @@ TEST_F(TinyFashion, ResumesFromACheckpointToTheSameBits) {
 
   const Outcome other_model = train("--checkpoint '" + run.string() + "'");
   EXPECT_EQ(other_model.status, 1);
-  EXPECT_THAT(other_model.output, HasSubstr("hidden1"));
+  EXPECT_THAT(other_model.output, HasSubstr("float32[256,10] for the variable \"logits/weight\""));
 }
 
 #ifdef EBB_MPI_LAUNCHER

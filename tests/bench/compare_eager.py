@@ -66,7 +66,8 @@ def compare_ops(bench: Path, rounds: int) -> list[str]:
 def watch_memory(bench: Path) -> list[str]:
     rows = [[int(word) for word in row] for row in rows_of(bench, "memory")[1:]]
     for steps, heap, resident in rows:
-        print(f"after {steps:7,} steps: heap {heap:,} bytes, peak resident {resident / 2**20:.1f} MiB")
+        peak = f"{resident / 2**20:.1f} MiB"
+        print(f"after {steps:7,} steps: heap {heap:,} bytes, peak resident {peak}")
     return ["the heap grows"] if rows[-1][1] - rows[0][1] > MOST_GROWTH else []
 
 

@@ -1,5 +1,7 @@
 """Draws the tutorial's loss curve from its lines "epoch N loss X".
 
+From the root:
+
     build/tests/docs/manual_code | python3 tests/docs/draw_loss.py > docs/loss.svg
 """
 

@@ -8,8 +8,10 @@ target_include_directories(ebb_test_support INTERFACE ${CMAKE_CURRENT_SOURCE_DIR
                                                       ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(ebb_test_support INTERFACE ebb::ebb GTest::gmock GTest::gtest_main)
 
-# Optimising the tests' own code further takes longer than it saves.
+# Optimising the tests' own code takes longer than it saves, except a little in those that compute.
 set(light_optimisation $<$<CONFIG:Release>:-O1>)
+set(no_optimisation $<$<CONFIG:Release>:-O0>)
+set(suites_that_compute cpu io ops plan simd)
 
 # One program, NAME_test, from the *_test.cc files of a folder, with a ctest entry for each TEST.
 function(ebb_add_tests name folder)
@@ -18,7 +20,11 @@ function(ebb_add_tests name folder)
     add_executable(${name}_test ${sources})
     ebb_batch_sources(${name}_test)
     target_link_libraries(${name}_test PRIVATE ebb_test_support ${ARGN})
-    target_compile_options(${name}_test PRIVATE ${light_optimisation})
+    if(name IN_LIST suites_that_compute)
+      target_compile_options(${name}_test PRIVATE ${light_optimisation})
+    else()
+      target_compile_options(${name}_test PRIVATE ${no_optimisation})
+    endif()
     gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${name})
   endif()
 endfunction()

@@ -69,7 +69,7 @@ const Model kModels[] = {
      }},
     {"scan",
      [](const Output& x, const Output& w) {
-       return scan([&](Output h, Output row) { return tanh(h * row + w); }, x, w * w);
+       return scan([&](const Output& h, const Output& row) { return tanh(h * row + w); }, x, w * w);
      }},
     {"a scan that ignores its state",
      [](const Output& x, const Output& w) {

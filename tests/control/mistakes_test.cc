@@ -35,7 +35,7 @@ TEST_F(Mistakes, ABodyChangesADtypeOrAShape) {
   EXPECT_TRUE(
       refuses([&] { session.run(turn(open, doubled), feeds); },
               {"While \"while\", iteration 0", "\"open\" float64[2]", "next\" float64[4]"}));
-  EXPECT_TRUE(refuses([&] { scan([&](Output, Output next) { return next; }, x, x); },
+  EXPECT_TRUE(refuses([&] { scan([&](const Output&, Output next) { return next; }, x, x); },
                       {"For \"scan\"", "\"x\" float64[2]", "float64[]"}));
 }
 

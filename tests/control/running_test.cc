@@ -62,8 +62,8 @@ TEST_P(Control, SeesFedConstantsVariablesAndResults) {
 
 TEST_P(Control, FollowsShapesFromCallToCall) {
   const Output x = vector_placeholder();
-  const Output sums =
-      scan([](Output total, Output next) { return total + next; }, x, constant(g, 0.0));
+  const Output sums = scan([](const Output& total, const Output& next) { return total + next; }, x,
+                           constant(g, 0.0));
   Callable call = session.prepare({x}, {sums, gradient(sums, x)});
   for (const Doubles& given : {Doubles{1, 2, 3}, Doubles{}, Doubles{5}, Doubles{3, 2, 1}}) {
     Doubles totals(given.size()), slopes;
@@ -77,7 +77,8 @@ TEST_P(Control, FollowsShapesFromCallToCall) {
 
 TEST_P(Control, KeepsStaticShapes) {
   const Output rows = placeholder(g, kF64, {5, -1, 3}), start = placeholder(g, kF64, {-1, 3});
-  EXPECT_EQ(scan([](Output a, Output b) { return a + b; }, rows, start).shape(), (Shape{5, -1, 3}));
+  EXPECT_EQ(scan([](const Output& a, const Output& b) { return a + b; }, rows, start).shape(),
+            (Shape{5, -1, 3}));
   const Output either = cond(
       constant(g, true), [&] { return Outputs{start}; },
       [&] {

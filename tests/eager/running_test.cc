@@ -74,8 +74,8 @@ TEST(EagerOps, DrawAfreshAndRepeatUnderASeed) {
         return {random_uniform(g, {}, kF64)};
       }));
     }
-    std::vector<double> all;
-    for (int i = 0; i < 1000; ++i) all.push_back(numbers(random_uniform(g, {}, kF64))[0]);
+    std::vector<double> all(1000);
+    for (double& draw : all) draw = numbers(random_uniform(g, {}, kF64))[0];
     return all;
   };
   std::vector<double> first = draws(1, false);

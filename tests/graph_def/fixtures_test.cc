@@ -20,9 +20,10 @@ TEST_P(WritableFixture, GivesThemAgainWhenReadBack) {
   EXPECT_EQ(difference_when_read_back(read_case(fixture(GetParam())), GetParam()), "");
 }
 
-const auto kWritable = testing::Values(
-    "arithmetic", "arrays", "images", "lists", "variables", "raw_updates", "draws", "training",
-    "reference_optimizers", "resource_optimizers", "keras_convolutions", "keras_transformer");
+const auto kWritable =
+    testing::Values("arithmetic", "arrays", "images", "lists", "variables", "raw_updates", "draws",
+                    "training", "reference_optimizers", "resource_optimizers", "keras_convolutions",
+                    "keras_transformer", "references", "overrides", "sets", "reorderings");
 std::string name_of_fixture(const testing::TestParamInfo<const char*>& info) { return info.param; }
 
 INSTANTIATE_TEST_SUITE_P(Plain, Fixture, kWritable, name_of_fixture);
@@ -61,6 +62,17 @@ TEST(Unsupported, ASaverFailsOnlyARunThatNeedsIt) {
         Session(g).run({"save/control_dependency", "save/restore_all"});
       },
       {"SaveV2", "RestoreV2"}, Error::Code::kUnimplemented));
+}
+
+TEST(ImportedOverrides, ThatEbbCannotFollowRefuseAGradient) {
+  const Graph read = read_graph_def(fixture("overrides"));
+  for (const Graph& g : {read, read_back(read)}) {
+    const Output x = g.output("x");
+    EXPECT_TRUE(refuses([&] { gradient(g.output("custom") + x, x); },
+                        {"IdentityN", "CustomGradient-"}, Error::Code::kNotFound));
+    EXPECT_TRUE(refuses([&] { gradient(g.output("rolled") + x, x); }, {"rolled", "cannot apply"},
+                        Error::Code::kNotFound));
+  }
 }
 
 TEST(ImportedVariables, AreEbbsOwn) {

@@ -284,6 +284,88 @@ def variables() -> Recorder:
     return recorder
 
 
+def references() -> Recorder:
+    """Reference variables: reads that wait through an operand, and dependent initial values."""
+    w = tf.Variable([1.0, 2.0], use_resource=False)
+    twice = tf.Variable(w * 2, use_resource=False)
+    fetches = [twice.value()]
+    uses: list[Callable[[], Tensor]] = [
+        lambda: w * 2.0,
+        lambda: tf.reduce_sum(w, 0),
+        lambda: tf.gather(w, 1),
+        lambda: -w,
+    ]
+    for use in uses:
+        with tf.control_dependencies([tf.assign_add(w, [10.0, 20.0])]):
+            fetches.append(use())
+    step = tf.train.GradientDescentOptimizer(0.1).minimize(tf.reduce_sum(w * w))
+    with tf.control_dependencies([step]):
+        fetches.append(tf.assign(w, tf.clip_by_value(w, -50.0, 50.0)) * 1)
+    fetches.append(tf.sin(tf.assign_sub(w, [1.0, 1.0])) * w)
+    for resources in (False, True):
+        table = tf.Variable(np.arange(12.0).reshape(3, 4), use_resource=resources)
+        fetches.append(table[1:, ::-2].assign([[20.0, 21.0], [22.0, 23.0]]) * 1)
+    average = tf.train.ExponentialMovingAverage(0.75)
+    with tf.control_dependencies([average.apply([w])]):
+        fetches.append(average.average(w) * 1)
+    init = tf.global_variables_initializer()
+    recorder = Recorder(tf.get_default_graph(), rtol=1e-4)
+    recorder.run(targets=[init])
+    for fetch in fetches:
+        recorder.run([fetch])
+    return recorder
+
+
+def overrides() -> Recorder:
+    """Gradients by other rules than the op's own. Ebb has only the first."""
+    v = Inputs()
+    x = tf.identity(v.reals(3), "x")
+
+    @tf2.custom_gradient
+    def halved(a: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+        return a * a, lambda dy: dy / 2
+
+    with tf.get_default_graph().gradient_override_map({"Sign": "Identity", "Roll": "Identity"}):
+        straight = tf.sign(x) * x
+        tf.roll(x, 1, 0, name="rolled")
+    custom = tf.identity(halved(x), "custom")
+    gradients = tf.gradients(custom, x)
+    recorder = Recorder(tf.get_default_graph())
+    recorder.run([custom, *gradients], v)
+    recorder.differentiate(straight, [x], v)
+    return recorder
+
+
+def sets() -> Recorder:
+    """Weighted losses check their weights' shape with a difference of sets."""
+    v = Inputs()
+    a, b = v.given([[3, 1, 3, 7], [2, 2, 2, 2], [5, -4, 0, 9]]), v.given([[1, 8], [2, 2], [6, 4]])
+    ys = [tf.losses.sparse_softmax_cross_entropy(v.given([0, 1]), v.reals(2, 3), v.reals(2))]
+    for operation in ("a-b", "b-a", "intersection", "union"):
+        ys += raw.DenseToDenseSetOperation(set1=a, set2=b, set_operation=operation)
+    ys += raw.DenseToDenseSetOperation(set1=a[None], set2=a[None], set_operation="a-b")
+    recorder = Recorder(tf.get_default_graph())
+    recorder.run(ys, v)
+    return recorder
+
+
+def reorderings() -> Recorder:
+    v = Inputs()
+    x, ids = v.reals(4, 3, 2), v.given([3, 0, 2])
+    ys = [tf.roll(x, [5, -1], [0, -2]), tf.reverse_sequence(x, ids, seq_axis=0, batch_axis=1)]
+    ys += [tf.diag(x[0]), raw.SparseSegmentSum(data=x, indices=ids, segment_ids=[0, 2, 2])]
+    ys += [raw.SparseSegmentMean(data=x, indices=ids, segment_ids=[0, 2, 2])]
+    ys += [tf.nn.lrn(tf.reshape(x, [1, 2, 2, 6]), 1, 2.0, 0.5, 0.75)]
+    ys += [tf2.sparse.segment_mean(x, ids[::-1] // 2, [0, 0, 1], sparse_gradient=True)]
+    ys += [tf.sparse_to_dense([[0, 1], [2, 0]], [3, 2], x[0, 0], 9.0)]
+    ys += [raw.Bucketize(input=each, boundaries=[-1.0, 0.0, 2.0]) for each in (x, ids)]
+    ys += [tf.sparse_to_dense(ids, [5], True, False, validate_indices=False)]
+    # The last bit of the scale chooses a pixel in these.
+    for rows, wanted in ((26, 22), (14, 46)):
+        ys.append(tf.image.resize_nearest_neighbor(v.reals(1, rows, 1, 1), [wanted, 1]))
+    return with_gradients(ys, v)
+
+
 def training() -> Recorder:
     """A recurrent classifier with an embedding, beside a Saver and a summary."""
     v = Inputs()
@@ -351,6 +433,10 @@ GRAPHS: dict[str, Callable[[], Recorder]] = {
             loops,
             lists,
             variables,
+            references,
+            overrides,
+            sets,
+            reorderings,
             raw_updates,
             draws,
             training,

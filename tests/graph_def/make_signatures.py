@@ -17,7 +17,6 @@ FORMS = ["Apply", "ResourceApply", "SparseApply", "ResourceSparseApply"]
 UNSUPPORTED = [
     "Enter",
     "Exit",
-    "IsVariableInitialized",
     "LoopCond",
     "Merge",
     "MergeV2Checkpoints",

@@ -1,4 +1,4 @@
-// Identities, shapes and diagonals.
+// Identities, shapes, diagonals and reorderings.
 #include <algorithm>
 
 #include "graph_def/import/conversion.h"
@@ -90,6 +90,50 @@ Output convert_matrix_set_diag(Conversion& c) {
   return with_diagonal(c.input(0), c.input(1), sizes[-2], sizes[-1]);
 }
 
+// Its shape is its input's, twice.
+Output convert_diag(Conversion& c) {
+  const Output x = c.input(0), n = size(x), zero = zeros(c.graph(), Shape(), x.dtype());
+  return reshape(with_diagonal(zero, flatten(x), n, n), concat({shape(x), shape(x)}, 0));
+}
+
+Output convert_diag_part(Conversion& c) {
+  const int rank = c.rank_of_input(0);
+  if (rank == 0 || rank % 2 != 0) fail("its input {} must have an even rank.", c.input(0));
+  const Output half = slice(shape(c.input(0), DType::kInt64), {0}, {rank / 2}),
+               n = reduce_prod(half);
+  const Output flat = reshape(c.input(0), expand_dims(n * n, 0));
+  return reshape(gather(flat, range(c.graph(), 0, n) * (n + 1)), half);
+}
+
+Output convert_roll(Conversion& c) {
+  const Dims axes = c.constant_input(2);
+  const Output shifts = cast(with_shape(flatten(c.input(1)), {std::ssize(axes)}), DType::kInt64);
+  Output x = c.input(0);
+  for (int i = 0; i < std::ssize(axes); ++i) {
+    const Output n = shape(x, DType::kInt64)[axes[i]];
+    x = gather(x, floor_mod(range(c.graph(), 0, n) - shifts[i], maximum(n, 1)), {.axis = axes[i]});
+  }
+  return with_shape(x, c.input(0).shape());
+}
+
+Output convert_reverse_sequence(Conversion& c) {
+  const int rank = c.rank_of_input(0);
+  const auto batch = c.attr<int64_t>("batch_dim"), time = c.attr<int64_t>("seq_dim");
+  if (batch == time || std::min(batch, time) < 0 || std::max(batch, time) >= rank) {
+    fail("its batch_dim {} and seq_dim {} must be two axes of {}.", batch, time, c.input(0));
+  }
+  Dims order{batch, time}, back(rank);
+  for (int axis = 0; axis < rank; ++axis) {
+    if (axis != batch && axis != time) order.push_back(axis);
+  }
+  for (int axis = 0; axis < rank; ++axis) back[order[axis]] = axis;
+  const Output x = transpose(c.input(0), order), lengths = expand_dims(c.input(1), 1);
+  const Output steps = range(c.graph(), 0, shape(x, lengths.dtype())[1]);
+  const Output sources = where(steps < lengths, lengths - 1 - steps, steps);
+  return with_shape(transpose(gather(x, sources, {.axis = 1, .batch_dims = 1}), back),
+                    c.input(0).shape());
+}
+
 }  // namespace
 
 Converters converters::arrays() {
@@ -113,6 +157,10 @@ Converters converters::arrays() {
       {"Concat", convert_concat},
       {"ConcatOffset", convert_concat_offset},
       {"BroadcastArgs", convert_broadcast_args},
+      {"Roll", convert_roll},
+      {"ReverseSequence", convert_reverse_sequence},
+      {"DiagPart", convert_diag_part},
+      {"Diag", convert_diag},
       {"MatrixDiag", convert_matrix_diag},
       {"MatrixDiagV2", convert_matrix_diag},
       {"MatrixDiagV3", convert_matrix_diag},

@@ -185,15 +185,17 @@ Outputs add_branches(Conversion& c, const Output& predicate, const Branch& yes, 
 std::optional<Output> as_initial_read(const Conversion& c) {
   Operation test = c.input(0).op();
   if (test.type() == "Squeeze") test = test.input(0).op();
-  if (test.type() != "VarIsInitializedOp" || test.inputs().size() != 1) return std::nullopt;
+  const bool asks = test.type() == "VarIsInitializedOp" || test.type() == "IsVariableInitialized";
+  if (!asks || test.inputs().size() != 1) return std::nullopt;
   const std::optional<Handle> handle = find_handle(Access::edge(test.input(0)));
   const Outputs results =
       inline_function(c, c.raw_attr("then_branch").func(), c.inputs_from(1)).results;
   if (!handle || results.size() != 1) return std::nullopt;
-  Operation read = results[0].op();
-  while (read.type() == "Identity") read = read.input(0).op();
-  if (read.type() != "ReadVariableOp" || !read.input(0).same_as(handle->variable))
-    return std::nullopt;
+  Output read = results[0];
+  while (read.op().type() == "Identity" || read.op().type() == "ReadVariableOp") {
+    read = read.op().input(0);
+  }
+  if (!read.same_as(handle->variable)) return std::nullopt;
   return c.add("ReadVariableOp", {handle->variable}, {{"initial", true}});
 }
 

@@ -1,4 +1,5 @@
-// Pooling by inputs, blocks of pixels, and resizing.
+// Pooling by inputs, blocks of pixels, resizing, and normalising across channels.
+#include "ebb/ops/linalg.h"
 #include "graph_def/import/conversion.h"
 
 namespace ebb::graph_def {
@@ -94,8 +95,13 @@ struct Samples {
     const bool corners = c.attr<bool>("align_corners"),
                centres = c.attr<bool>("half_pixel_centers");
     const auto real = [](const Output& x) { return cast(x, DType::kFloat32); };
-    Output scale = real(from) / real(to);
-    if (corners) scale = where(to > 1, real(from - 1) / real(to - 1), scale);
+    // Once this is written, TensorFlow multiplies by a constant divisor's reciprocal. In float64
+    // that still rounds to the float32 quotient, whose last bit can choose the pixel.
+    const auto ratio = [&](const Output& a, const Output& b) {
+      return real(cast(a, DType::kFloat64) / cast(b, DType::kFloat64));
+    };
+    Output scale = ratio(from, to);
+    if (corners) scale = where(to > 1, ratio(from - 1, to - 1), scale);
     const Output steps = real(range(c.graph(), 0, to));
     const Output place = (centres ? steps + 0.5 : steps) * scale;
     const auto pixel = [&](const Output& x) {
@@ -152,6 +158,31 @@ Output convert_resize_grad(Conversion& c) {
   return bilinear ? cast(dy, c.input(1).dtype()) : dy;
 }
 
+// For each channel, the sum of those within the node's radius.
+Output channel_sums(const Conversion& c, const Output& x) {
+  const auto radius = c.attr<int64_t>("depth_radius");
+  if (radius < 0) fail("its depth_radius is {}, but cannot be negative.", radius);
+  const Output depth = shape(x, DType::kInt64)[-1], steps = range(c.graph(), 0, depth);
+  const Output near = cast(abs(expand_dims(steps, 1) - steps) <= radius, x.dtype());
+  return with_shape(reshape(matmul(reshape(x, {-1, depth}), near), shape(x)), x.shape());
+}
+
+Output local_response(const Conversion& c, const Output& x) {
+  return channel_sums(c, x * x) * c.attr<double>("alpha") + c.attr<double>("bias");
+}
+
+Output convert_lrn(Conversion& c) {
+  const Output x = with_shape(c.input(0), {-1, -1, -1, -1});
+  return x * pow(local_response(c, x), -c.attr<double>("beta"));
+}
+
+Output convert_lrn_grad(Conversion& c) {
+  const Output dy = c.input(0), x = c.input(1), response = local_response(c, x);
+  const auto alpha = c.attr<double>("alpha"), beta = c.attr<double>("beta");
+  return dy * pow(response, -beta) -
+         x * channel_sums(c, dy * c.input(2) / response) * (2 * alpha * beta);
+}
+
 }  // namespace
 
 Converters converters::images() {
@@ -159,6 +190,8 @@ Converters converters::images() {
       {"MaxPoolV2", convert_pool_v2},
       {"MaxPoolGradV2", convert_pool_v2},
       {"MaxPoolGradGradV2", convert_pool_v2},
+      {"LRN", convert_lrn},
+      {"LRNGrad", convert_lrn_grad},
       {"DepthToSpace", convert_depth_and_space},
       {"SpaceToDepth", convert_depth_and_space},
       {"SpaceToBatchND", convert_space_to_batch},

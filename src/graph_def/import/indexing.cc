@@ -1,4 +1,4 @@
-// Stitching, partitions, segments and distinct values.
+// Stitching, partitions, segments, sets and distinct values.
 #include <algorithm>
 #include <numeric>
 
@@ -112,13 +112,83 @@ Outputs convert_list_diff(Conversion& c) {
   return {gather(x, kept), cast(kept, c.attr<DType>("out_idx"))};
 }
 
+Output without_last(const Output& vector) { return strided_slice(vector, {0}, {-1}, {1}); }
+
+// Each row is a set. The result is sparse: indices, values that ascend in each row, and a shape.
+Outputs convert_set_operation(Conversion& c) {
+  const Output a = c.input(0), b = c.input(1), groups = without_last(shape(a, DType::kInt64));
+  const Output others = without_last(shape(b, DType::kInt64));
+  c.add_effect(c.graph().add(
+      "Assert", {reduce_all(equal(groups, others)), reduce_prod(others)},
+      {{"_message",
+        std::string("the {value} sets of its second input are not laid out as the first's.")}}));
+  const Output both = concat({a, b}, -1), count = shape(both)[-1];
+  const Output x = reverse(top_k(both, count).values, {-1}), steps = range(c.graph(), 0, count);
+  const auto is_in = [&](const Output& set) {
+    return reduce_any(equal(expand_dims(x, -1), expand_dims(set, -2)), -1);
+  };
+  const Output previous = gather(x, maximum(steps - 1, 0), {.axis = -1});
+  Output kept = logical_or(equal(steps, 0), not_equal(x, previous));
+  const auto operation = c.attr<std::string>("set_operation");
+  if (operation == "a-b" || operation == "b-a") {
+    kept = logical_and(kept, logical_not(is_in(operation == "a-b" ? b : a)));
+  } else if (operation == "intersection") {
+    kept = logical_and(kept, logical_and(is_in(a), is_in(b)));
+  } else if (operation != "union") {
+    fail(R"(its set_operation is "{}", not a-b, b-a, intersection or union.)", operation);
+  }
+  const Output at = nonzero(kept), places = gather_nd(cumsum(wide(kept), -1) - 1, at);
+  const Output rows = gather(at, range(c.graph(), 0, size(groups)), {.axis = 1});
+  const Output longest = maximum(reduce_max(places), -1) + 1;
+  return {concat({rows, expand_dims(places, 1)}, 1), gather_nd(x, at),
+          concat({groups, expand_dims(longest, 0)}, 0)};
+}
+
+Output convert_sparse_to_dense(Conversion& c) {
+  const Output sizes = c.input(1), given = c.input(0);
+  const Output at = reshape(given, {-1, size(sizes)});
+  const Output count = shape(at)[0], values = broadcast_to(c.input(2), expand_dims(count, 0));
+  const Output hits = scatter_nd(at, ones(c.graph(), expand_dims(count, 0), DType::kInt32), sizes);
+  c.add_effect(c.graph().add("Assert", {reduce_all(hits <= 1), reduce_max(hits)},
+                             {{"_message", std::string("an index is given {value} times.")}}));
+  const Output sources = scatter_nd(at, range(c.graph(), 0, count) + 1, sizes);
+  return gather(concat({expand_dims(c.input(3), 0), values}, 0), sources);
+}
+
 Output segment_sums(const Output& data, const Output& ids) {
   return unsorted_segment_sum(data, ids, maximum(reduce_max(ids), -1) + 1);
 }
 
-Output convert_segment_mean(Conversion& c) {
-  const Output counts = segment_sums(ones_like(c.input(0)), c.input(1));
-  return segment_sums(c.input(0), c.input(1)) / maximum(counts, 1);
+Output segment_means(const Output& data, const Output& ids) {
+  return segment_sums(data, ids) / maximum(segment_sums(ones_like(data), ids), 1);
+}
+
+template <Output (*kReduce)(const Output&, const Output&)>
+Output convert_sparse_segments(Conversion& c) {
+  return kReduce(gather(c.input(0), c.input(1)), c.input(2));
+}
+
+// Version 2 gives only the rows that were used, and their numbers in ascending order.
+Outputs convert_sparse_segments_grad(Conversion& c) {
+  const Output indices = c.input(1), ids = c.input(2);
+  Output rows = gather(c.input(0), ids);
+  if (c.node().op().starts_with("SparseSegmentMean")) {
+    rows = rows / gather(segment_sums(ones_like(rows), ids), ids);
+  }
+  const Output dense = unsorted_segment_sum(rows, indices, c.input(3));
+  if (!c.node().op().ends_with("V2")) return {dense};
+  const Runs runs(indices);
+  const Output used = reverse(gather(runs.values, true_positions(runs.starts)), {0});
+  return {gather(dense, used), used};
+}
+
+Output convert_bucketize(Conversion& c) {
+  const auto bounds = c.attr<std::vector<double>>("boundaries");
+  if (!std::ranges::is_sorted(bounds)) fail("its boundaries must be in ascending order.");
+  // TensorFlow compares an integer with them as a float32.
+  const Output x = is_floating(c.input(0).dtype()) ? c.input(0) : cast(c.input(0), DType::kFloat32);
+  const Tensor limits = Tensor({std::ssize(bounds)}, bounds).cast(x.dtype());
+  return reduce_sum(cast(logical_not(expand_dims(x, -1) < limits), DType::kInt32), -1);
 }
 
 Output convert_tensor_scatter_add(Conversion& c) {
@@ -159,7 +229,16 @@ Converters converters::indexing() {
       {"UniqueWithCounts", convert_unique},
       {"ListDiff", convert_list_diff},
       {"SegmentSum", [](Conversion& c) { return segment_sums(c.input(0), c.input(1)); }},
-      {"SegmentMean", convert_segment_mean},
+      {"SegmentMean", [](Conversion& c) { return segment_means(c.input(0), c.input(1)); }},
+      {"SparseSegmentSum", convert_sparse_segments<segment_sums>},
+      {"SparseSegmentMean", convert_sparse_segments<segment_means>},
+      {"SparseSegmentSumGrad", convert_sparse_segments_grad},
+      {"SparseSegmentSumGradV2", convert_sparse_segments_grad},
+      {"SparseSegmentMeanGrad", convert_sparse_segments_grad},
+      {"SparseSegmentMeanGradV2", convert_sparse_segments_grad},
+      {"Bucketize", convert_bucketize},
+      {"SparseToDense", convert_sparse_to_dense},
+      {"DenseToDenseSetOperation", convert_set_operation},
       {"TensorScatterAdd", convert_tensor_scatter_add},
       {"TensorScatterSub", convert_tensor_scatter_add},
       {"TensorScatterUpdate", convert_tensor_scatter_update},

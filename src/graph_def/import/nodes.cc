@@ -1,6 +1,7 @@
 #include "graph_def/import/nodes.h"
 
 #include <algorithm>
+#include <span>
 
 #include "graph/emit.h"
 #include "graph/opaque.h"
@@ -9,6 +10,8 @@
 
 namespace ebb::graph_def {
 namespace {
+
+constexpr const char* kGradientAttr = "_gradient_op_type";
 
 void sort_by_age(std::vector<Node*>& nodes) {
   std::ranges::sort(nodes, {}, &Node::id);
@@ -66,19 +69,20 @@ class NodeImport {
     Context own = *named.context;  // Output::named() renames within this prefix.
     own.name_prefix = prefix_;
     named.context = std::make_shared<const Context>(std::move(own));
+    override_gradient(named);
     keep_attrs(named);
     claim_name(named, state_.calls.empty() ? name_ : graph_.names.unique(name_));
     if (state_.calls.empty()) state_.named.insert(&named);
     note_initializer(named);
-    for (auto id = static_cast<size_t>(first_id_); id < graph_.nodes.size(); ++id) {
-      const Node& added = *graph_.nodes[id];
-      if (added.role() != Role::kAssign || added.find_attr(kInitializerAttr) != nullptr) continue;
-      state_.first_updates.emplace(added.inputs[0].node, added.id);
-    }
+    note_updates();
     return result;
   }
 
  private:
+  std::span<const std::unique_ptr<Node>> added() const {
+    return std::span(graph_.nodes).subspan(first_id_);
+  }
+
   const proto::NodeDef& node() const { return completed_ ? *completed_ : given_; }
 
   Context context() const {
@@ -145,8 +149,6 @@ class NodeImport {
     const bool calls = signature == nullptr || std::ranges::any_of(signature->attr(), [](auto& a) {
                          return a.type().find("func") != std::string::npos;
                        });
-    const bool updates =
-        signature != nullptr && !signature->input_arg().empty() && signature->input_arg(0).is_ref();
     const bool waits = !graph_.context()->controls.empty();
     Outputs usable = inputs_;
     for (Output& input : usable) {
@@ -157,28 +159,78 @@ class NodeImport {
         unsupported("its input {} is a {} that Ebb cannot hold.", quoted_name(edge),
                     type_name(type));
       }
-      if (waits && !updates && edge.node->role() == Role::kVariable && !is_resource(*edge.node)) {
-        input = Access::variable(*edge.node).read();
-      } else if (Node* variable = waits ? snapshot_of(*edge.node) : nullptr) {
-        if (waits_for_assignment(*variable)) input = Access::variable(*variable).read();
-      }
+      const bool direct = edge.node->role() == Role::kVariable && !is_resource(*edge.node);
+      Node* variable = direct ? edge.node : snapshot_of(*edge.node);
+      const auto i = static_cast<int>(&input - usable.data());
+      const bool by_reference = signature != nullptr && i < signature->input_arg_size() &&
+                                signature->input_arg(i).is_ref();
+      if (variable == nullptr || by_reference) continue;
+      const std::vector<Operation> assignments = awaited_assignments(*variable);
+      if (assignments.empty() && !(direct && waits)) continue;
+      const Scope after = state_.graph.control_dependencies(assignments);
+      input = Access::variable(*variable).read();
     }
     return usable;
   }
 
-  bool waits_for_assignment(const Node& variable) const {
-    const auto first = state_.first_updates.find(&variable);
-    if (first == state_.first_updates.end()) return false;
+  // Through its inputs too: Python leaves out a control edge that an operand already has.
+  std::vector<Operation> awaited_assignments(const Node& variable) const {
+    std::vector<Node*> pending = graph_.context()->controls;
+    for (const Output& input : inputs_) pending.push_back(Access::edge(input).node);
+    std::vector<Operation> assignments;
     std::unordered_set<const Node*> seen;
-    for (std::vector<Node*> pending = graph_.context()->controls; !pending.empty();) {
-      const Node* next = pending.back();
+    while (!pending.empty()) {
+      Node* next = pending.back();
       pending.pop_back();
-      if (next->id < first->second || !seen.insert(next).second) continue;
-      if (next->role() == Role::kAssign && next->inputs[0].node == &variable) return true;
+      if (!state_.after_updates.contains(next) || !seen.insert(next).second) continue;
+      if (next->role() == Role::kAssign && next->inputs[0].node == &variable) {
+        assignments.push_back(Access::operation(*next));
+        continue;
+      }
       for (const Edge input : next->inputs) pending.push_back(input.node);
       pending.insert(pending.end(), next->context->controls.begin(), next->context->controls.end());
     }
-    return false;
+    return assignments;
+  }
+
+  void note_updates() const {
+    const auto is_after = [&](const Node* one) { return state_.after_updates.contains(one); };
+    for (const std::unique_ptr<Node>& one : added()) {
+      if (one->role() == Role::kAssign || std::ranges::any_of(one->inputs, is_after, &Edge::node) ||
+          std::ranges::any_of(one->context->controls, is_after)) {
+        state_.after_updates.insert(one.get());
+      }
+    }
+  }
+
+  // Whether a gradient function that was written for the node fits this operation.
+  bool takes_same_inputs(const Node& named) const {
+    const std::span<const Edge> own = named.given_inputs();
+    if (named.role() == Role::kControl || own.size() != inputs_.size()) return false;
+    return named.def->type == given_.op() ||
+           std::ranges::equal(own, inputs_, {}, {},
+                              [](const Output& x) { return Access::edge(x); });
+  }
+
+  // The name is looked up, and missed, only by a gradient that passes through the node.
+  void override_gradient(Node& named) const {
+    const proto::AttrValue* attr = find_attr(given_, nullptr, kGradientAttr);
+    // A tf.function marks its calls so, for their ordinary gradients.
+    if (attr == nullptr || attr->s().starts_with("PartitionedCall") || attr->s() == given_.op()) {
+      return;
+    }
+    const bool fits = takes_same_inputs(named);
+    const std::string rule =
+        fits ? attr->s()
+             : fmt::format("{} (which cannot apply: this {} is other operations in Ebb)", attr->s(),
+                           given_.op());
+    for (const std::unique_ptr<Node>& one : added()) {
+      if (fits && one.get() != &named) continue;
+      Context own = *one->context;
+      own.gradient_overrides[std::string(one->def->type)] = rule;
+      one->context = std::make_shared<const Context>(std::move(own));
+    }
+    if (named.find_attr(kGradientAttr) == nullptr) named.attrs.emplace_back(kGradientAttr, rule);
   }
 
   Imported under_one_name(const Outputs& outputs, const std::vector<Operation>& effects) const {
@@ -212,7 +264,8 @@ class NodeImport {
   void keep_attrs(Node& named) const {
     std::map<std::string, Attr> kept;  // A message's map has no fixed order.
     for (const auto& [name, value] : given_.attr()) {
-      if (!is_kept_attr(name) || named.find_attr(name) != nullptr) continue;
+      if (!is_kept_attr(name) || name == kGradientAttr || named.find_attr(name) != nullptr)
+        continue;
       if (std::optional<Attr> attr = to_attr(value)) kept.emplace(name, std::move(*attr));
     }
     named.attrs.insert(named.attrs.end(), kept.begin(), kept.end());

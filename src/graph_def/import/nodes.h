@@ -18,7 +18,7 @@ struct ImportState {
   std::map<std::string, const proto::FunctionDef*, std::less<>> functions = {};
   std::unordered_set<const Node*> named = {};  ///< Those that have their nodes' names for good.
   std::map<std::string, Node*> shared_variables = {};
-  std::map<const Node*, int64_t> first_updates = {};  ///< By variable: an assignment's id.
+  std::unordered_set<const Node*> after_updates = {};  ///< Assignments, and what depends on one.
   std::vector<std::string> calls = {};  ///< The functions being imported, outermost first.
   int64_t opaque_count = 0;
 };

@@ -83,6 +83,17 @@ Outputs convert_scatter_update(Conversion& c) {
       c, table.variable().assign(with_rows_replaced(table.latest(), c.input(1), c.input(2))));
 }
 
+// The same slice of the elements' numbers says which to replace.
+Outputs convert_slice_assignment(Conversion& c) {
+  const VariableInput target(c, 0);
+  const Output old = target.latest();
+  const Output numbers = reshape(range(c.graph(), 0, size(old, DType::kInt64)), shape(old));
+  const Output chosen =
+      c.add_as("StridedSlice", {numbers, c.input(1), c.input(2), c.input(3)}).output(0);
+  const Output flat = with_rows_replaced(flatten(old), chosen, c.input(4));
+  return updated(c, target.variable().assign(reshape(flat, shape(old))));
+}
+
 Output convert_resource_gather(Conversion& c) {
   const VariableInput table(c, 0);
   const auto batch_dims = c.attr<int64_t>("batch_dims");
@@ -131,6 +142,8 @@ Converters converters::variables() {
       {"AssignVariableOp", convert_assignment<&Variable::assign>},
       {"AssignAddVariableOp", convert_assignment<&Variable::assign_add>},
       {"AssignSubVariableOp", convert_assignment<&Variable::assign_sub>},
+      {"StridedSliceAssign", convert_slice_assignment},
+      {"ResourceStridedSliceAssign", convert_slice_assignment},
       {"ScatterAdd", convert_scatter_add},
       {"ScatterSub", convert_scatter_add},
       {"ScatterUpdate", convert_scatter_update},

@@ -11,9 +11,9 @@ Outputs while_loop(const std::function<Output(const Outputs&)>& condition,
                    const std::function<Outputs(const Outputs&)>& body, Outputs state);
 Output scan(const std::function<Output(Output, Output)>& step, const Output& elements,
             Output state);
+Outputs call(const std::function<Outputs(const Outputs&)>& fn, const Outputs& inputs);
 
 // An array is the chain of the writes that made it. Those are recorded, but have no value.
-Outputs call(const std::function<Outputs(const Outputs&)>& fn, const Outputs& inputs);
 
 Output write(const Output& flow, const Output& index, const Output& value);
 Output read(const Output& flow, const Output& index);

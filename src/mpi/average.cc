@@ -83,9 +83,9 @@ void average_dense(const std::vector<Bucket>& buckets, int ranks) {
 
 Output average_sparse(const IndexedSlices& rows, const Variable& variable, int ranks) {
   if (ranks == 1) return to_dense({stop_gradient(rows.values), rows.indices, rows.dense_shape});
-  std::vector<int64_t> dims = variable.shape().to_vector();
-  dims[0] = -1;
-  const Output values = rows.values.shape().has_rank() ? rows.values : reshape(rows.values, dims);
+  const Output values = rows.values.shape().has_rank()
+                            ? rows.values
+                            : reshape(rows.values, variable.shape().with_size(0, -1).to_vector());
   const Scope named = variable.graph().name_scope(variable.op().name());
   return to_dense({mpi::all_gather(stop_gradient(values)) / ranks,
                    mpi::all_gather(reshape(rows.indices, {-1})), rows.dense_shape});

@@ -48,9 +48,7 @@ void register_sum(Job& job) {
 
 void register_gather(Job& job) {
   const auto infer = [](const Outputs& inputs, const Attrs&) -> TensorTypes {
-    std::vector<int64_t> dims = inputs.at(0).shape().to_vector();
-    dims.at(0) = -1;
-    return {{inputs[0].dtype(), Shape(dims)}};
+    return {{inputs.at(0).dtype(), inputs[0].shape().with_size(0, -1)}};
   };
   const auto compute = [&job](const Tensors& inputs, const Attrs& attrs) {
     const Tensor& x = inputs[0];

@@ -118,8 +118,8 @@ int Devices::place(const Node& node) {
   return device;
 }
 
-int Devices::place_on(DeviceName wanted, const Node& node, const Node& placed) {
-  const std::string full_name = wanted.str();
+int Devices::place_on(const DeviceName& given, const Node& node, const Node& placed) {
+  DeviceName wanted = given;
   if (peers_ != nullptr) {  // The task has been settled.
     wanted.task.reset();
     if (wanted.job == "worker") wanted.job.reset();
@@ -143,7 +143,7 @@ int Devices::place_on(DeviceName wanted, const Node& node, const Node& placed) {
   fail(Error::Code::kUnavailable,
        "{}{} is placed on {}. {} Set SessionOptions::soft_placement to run it on the CPU.",
        node.label(), &placed == &node ? "" : fmt::format(" goes with {}, which", placed.label()),
-       full_name, cause);
+       given.str(), cause);
 }
 
 }  // namespace ebb

@@ -34,7 +34,7 @@ class Devices {
   static std::string name(int device);
 
  private:
-  int place_on(DeviceName wanted, const Node& node, const Node& placed);
+  int place_on(const DeviceName& given, const Node& node, const Node& placed);
 
   SessionOptions options_;
   Peers* peers_ = current_peers();

@@ -5,42 +5,12 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
-#include <atomic>
-#include <cerrno>
 #include <chrono>
 #include <cmath>
 #include <iostream>
 
+#include "allocation/counter.h"
 #include "workloads.h"
-
-namespace {
-
-std::atomic<int64_t> allocations;
-
-void* counted(void* block) {
-  ++allocations;
-  return block;
-}
-
-}  // namespace
-
-// Counts every heap allocation in the process, C++'s included, by standing in front of glibc's.
-extern "C" {
-void* __libc_malloc(size_t);
-void* __libc_calloc(size_t, size_t);
-void* __libc_realloc(void*, size_t);
-void* __libc_memalign(size_t, size_t);
-
-void* malloc(size_t n) noexcept { return counted(__libc_malloc(n)); }
-void* calloc(size_t n, size_t size) noexcept { return counted(__libc_calloc(n, size)); }
-void* realloc(void* block, size_t n) noexcept { return counted(__libc_realloc(block, n)); }
-void* memalign(size_t align, size_t n) noexcept { return counted(__libc_memalign(align, n)); }
-void* aligned_alloc(size_t align, size_t n) noexcept { return memalign(align, n); }
-int posix_memalign(void** block, size_t align, size_t n) noexcept {
-  *block = memalign(align, n);
-  return *block != nullptr ? 0 : ENOMEM;
-}
-}
 
 namespace {
 

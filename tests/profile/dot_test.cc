@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "ebb/ebb.h"
+#include "run_command.h"
 
 namespace ebb::test {
 namespace {
@@ -24,9 +25,9 @@ class Dot : public testing::Test {
   void draw() {
     const std::string file = fmt::format("{}ebb-{}.dot", testing::TempDir(), getpid());
     std::ofstream(file) << g.to_dot();
-    FILE* pipe = popen(("dot -Tjson '" + file + "' 2>&1").c_str(), "r");
-    const nlohmann::json drawn = nlohmann::json::parse(pipe);
-    EXPECT_EQ(pclose(pipe), 0);
+    const Outcome dot = run_command("dot -Tjson '" + file + "'");
+    const nlohmann::json drawn = nlohmann::json::parse(dot.output);
+    EXPECT_EQ(dot.status, 0);
     std::remove(file.c_str());
 
     std::vector<std::string> first_lines;

@@ -38,8 +38,13 @@ target_compile_options(ebb PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:-fno-seman
 # A project that includes Ebb and names no build type still gets a fast library.
 target_compile_options(ebb PRIVATE $<$<STREQUAL:$<CONFIG>,>:-O2>)
 
-# The vector loops are only usable when optimised, whatever the build type.
-set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS -O3)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+  # With a check at each of its unrolled accesses, this file would take ten minutes to optimise.
+  set_source_files_properties(backends/cpu/simd/chains.cc PROPERTIES COMPILE_OPTIONS -O0)
+else()
+  # The vector loops are only usable when optimised, whatever the build type.
+  set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS -O3)
+endif()
 
 if(EBB_WITH_PROTOBUF)
   add_subdirectory(graph_def)

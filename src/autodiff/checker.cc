@@ -61,13 +61,7 @@ std::vector<Order> add_orders(const Output& y, Outputs inputs, const Feeds& feed
 
 // "[1,0]": where element `flat` of a tensor of `shape` is.
 std::string position_in(const Shape& shape, size_t flat) {
-  Dims index(shape.rank());
-  auto rest = static_cast<int64_t>(flat);
-  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
-    index[axis] = rest % shape[axis];
-    rest /= shape[axis];
-  }
-  return listed(index);
+  return listed(ir::unravel(static_cast<int64_t>(flat), shape.to_vector()));
 }
 
 // The cube root of the rounding error balances that error against the quotient's own.

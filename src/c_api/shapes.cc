@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "c_api/graph.h"
+#include "graph/signature.h"
 
 namespace ebb::c_api {
 namespace {
@@ -13,14 +14,6 @@ Shape known_shape(TF_Graph* graph, TF_Output output) {
   if (type == TF_RESOURCE || type == TF_VARIANT) return {};  // A handle is a scalar.
   const std::scoped_lock lock(table.mutex);
   return output.oper->shaped[output.index].shape();
-}
-
-// Of two compatible shapes.
-Shape most_known(const Shape& a, const Shape& b) {
-  if (!a.has_rank() || !b.has_rank()) return a.has_rank() ? a : b;
-  std::vector<int64_t> dims = a.to_vector();
-  for (int i = 0; i < a.rank(); ++i) dims[i] = std::max(a[i], b[i]);
-  return dims;
 }
 
 }  // namespace
@@ -54,17 +47,17 @@ void TF_GraphSetTensorShape(TF_Graph* graph, TF_Output output, const int64_t* di
     if (num_dims == -1) return;
     const std::span sizes = given_array(dims, num_dims, "dims");
     const ebb::Shape told = std::vector(sizes.begin(), sizes.end());
-    if (!known.compatible_with(told)) {
+    const std::optional<ebb::Shape> both = ebb::merge_shapes(known, told);
+    if (!both) {
       refuse(TF_INVALID_ARGUMENT, "\"{}\" has the shape {}, so it cannot have {}.", name_of(output),
              known, told);
     }
-    const ebb::Shape both = most_known(known, told);
-    if (both == known) return;
+    if (*both == known) return;
     // An Operation never changes, so later nodes read through one that has the shape.
     const std::scoped_lock lock(graph->table->mutex);
     ebb::Output& shaped = output.oper->shaped[output.index];
     shaped = shaped.graph()
-                 .add("PlaceholderWithDefault", {shaped}, {{"shape", both}},
+                 .add("PlaceholderWithDefault", {shaped}, {{"shape", *both}},
                       output.oper->def.name() + "/_/shaped")
                  .output(0);
   });

@@ -175,6 +175,12 @@ Output FunctionBuilder::add_state(const Output& like, const std::string& name) {
   return argument;
 }
 
+Outputs FunctionBuilder::add_states(const Outputs& initial) {
+  Outputs state;
+  for (const Output& value : initial) state.push_back(add_state(value, "state"));
+  return state;
+}
+
 Output FunctionBuilder::add_element(const Output& list, const Type& like, const std::string& name) {
   Output argument = add_argument(graph_, like, name);
   closure_.function->elements.push_back(Access::edge(argument));

@@ -32,6 +32,7 @@ class FunctionBuilder {
   FunctionBuilder(const Graph& graph, const Options& options);
 
   Output add_state(const Output& like, const std::string& name);
+  Outputs add_states(const Outputs& initial);  ///< One like each, named "state".
   /// Stands for the elements of `list`, an outer value, which are like `like`.
   Output add_element(const Output& list, const Type& like, const std::string& name);
   /// Makes sure that `value` has a history. That is asked for by what this returns.

@@ -47,12 +47,6 @@ class Functions {
   std::string name_, full_name_;
 };
 
-Outputs add_states(FunctionBuilder& builder, const Outputs& initial) {
-  Outputs state;
-  for (const Output& value : initial) state.push_back(builder.add_state(value, "state"));
-  return state;
-}
-
 void expect_callable(std::string_view function, std::string_view argument, bool callable) {
   if (!callable) fail("{}: {} is an empty std::function.", function, argument);
 }
@@ -84,9 +78,9 @@ Outputs while_loop(const std::function<Output(const Outputs&)>& condition,
   const Functions functions(graph, Construct::kWhile, "while");
   FunctionBuilder first = functions.open("condition", "condition");
   const Closure test =
-      first.close({condition(add_states(first, initial))}, /*with_histories=*/false);
+      first.close({condition(first.add_states(initial))}, /*with_histories=*/false);
   FunctionBuilder second = functions.open("body", "body");
-  const Closure step = second.close(body(add_states(second, initial)));
+  const Closure step = second.close(body(second.add_states(initial)));
   return functions.add(initial, {test, step}).results();
 }
 
@@ -109,10 +103,7 @@ Output scan(const std::function<Output(Output state, Output element)>& step, con
   const Functions functions(graph, Construct::kFor, "scan");
   FunctionBuilder builder = functions.open("step", "step");
   const Output state = builder.add_state(initial, "state");
-  Type element{elements.dtype(), Shape::unknown()};
-  if (const Shape all = elements.shape(); all.has_rank()) {
-    element.shape = Dims(all.dims().begin() + 1, all.dims().end());
-  }
+  const Type element{elements.dtype(), without_first_axis(elements.shape())};
   const Output next = step(state, builder.add_element(slices, element, "element"));
   const Edge kept = next.same_as({}) ? Edge() : builder.keep(next);
   const Closure closure = builder.close({next});

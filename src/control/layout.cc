@@ -20,8 +20,6 @@ std::vector<const FunctionState*> functions_of(const Node& node) {
   return functions;
 }
 
-bool is_older_variable(const Node* a, const Node* b) { return a->id < b->id; }
-
 }  // namespace
 
 std::vector<std::string> function_attrs(Construct construct) {
@@ -43,8 +41,7 @@ Layout::Layout(Construct kind, const std::vector<const FunctionState*>& function
     for (const auto& use : function->variables) variables.push_back(use.variable);
     draws |= function->draw.node != nullptr;
   }
-  std::sort(variables.begin(), variables.end(), is_older_variable);
-  variables.erase(std::unique(variables.begin(), variables.end()), variables.end());
+  sort_by_age(variables);
 
   inputs = variable_inputs + static_cast<int>(variables.size());
   outputs = results + static_cast<int>(variables.size());
@@ -59,9 +56,8 @@ Layout::Layout(Construct kind, const std::vector<const FunctionState*>& function
 }
 
 int Layout::number_of(const Node* variable) const {
-  return static_cast<int>(
-      std::lower_bound(variables.begin(), variables.end(), variable, is_older_variable) -
-      variables.begin());
+  return static_cast<int>(std::ranges::lower_bound(variables, variable->id, {}, &Node::id) -
+                          variables.begin());
 }
 
 }  // namespace ebb::control

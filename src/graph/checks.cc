@@ -63,8 +63,7 @@ void check_inputs(const Node& node) {
              to_string(node.inputs[i]));
     }
   }
-  if ((node.def->role == Role::kAssign || node.def->role == Role::kRead) &&
-      node.inputs[0].node->role() != Role::kVariable) {
+  if (names_variable(node.def->role) && node.inputs[0].node->role() != Role::kVariable) {
     refuse(node, "{} is not a variable.", to_string(node.inputs[0]));
   }
 }

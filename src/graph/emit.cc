@@ -138,6 +138,10 @@ std::optional<Dims> known_ints(const Output& x) {
   return value->cast(DType::kInt64).to_vector<int64_t>();
 }
 
+Output read_latest(const Output& variable) {
+  return variable.graph().add("ReadVariableOp", {variable}, {{"latest", true}}).output(0);
+}
+
 bool has_value(const Output& x) {
   const Node& node = *Access::edge(x).node;
   const std::scoped_lock lock(node.graph->mutex);

@@ -77,6 +77,10 @@ Operation add_op(const Graph& graph, const OpDef& def, std::initializer_list<Arg
 /// as_indices(to)})`.
 Output emit(const OpDef& def, std::initializer_list<Arg> args, const GivenAttrs& attrs = {});
 
+/// The value of `variable` after the run's assignments that were added before this. State that one
+/// run may update several times is read so, and no update is lost.
+Output read_latest(const Output& variable);
+
 /// Whether Output::value() would give one.
 bool has_value(const Output& x);
 /// `x`; but for a variable of an eager graph, the value that it has now.

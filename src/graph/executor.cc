@@ -16,11 +16,10 @@ std::shared_ptr<CountedNode> Executor::add(GraphState& graph, const Recipe& reci
   const size_t declared = connect(*node, recipe);
 
   // An operation on a variable names it. Any other reads the value that it has now.
-  const bool names_variable = recipe.def.role == Role::kAssign || recipe.def.role == Role::kRead;
   std::array<Output, 2> few;  // They hold the snapshots until the node does.
   Outputs more;
   size_t taken = 0;
-  for (size_t i = names_variable ? 1 : 0; i < node->inputs.size(); ++i) {
+  for (size_t i = names_variable(recipe.def.role) ? 1 : 0; i < node->inputs.size(); ++i) {
     if (node->inputs[i].node->def->role != Role::kVariable) continue;
     Output& place = taken < few.size() ? few[taken++] : more.emplace_back();
     place = snapshot(*recipe.inputs[i]);

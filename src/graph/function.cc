@@ -78,7 +78,7 @@ Output outside_functions(const Output& value, std::string_view user) {
       }
     }
   }
-  std::sort(inside.begin(), inside.end(), [](Node* a, Node* b) { return a->id < b->id; });
+  sort_by_age(inside);
 
   const Graph graph = value.graph();
   Context context = Access::context(graph);

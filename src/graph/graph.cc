@@ -18,11 +18,6 @@ Node& member(const Graph& graph, const Operation& op, std::string_view scope) {
   return node;
 }
 
-void sort_unique(std::vector<Node*>& nodes) {
-  std::sort(nodes.begin(), nodes.end(), [](const Node* a, const Node* b) { return a->id < b->id; });
-  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
-}
-
 std::shared_ptr<const Context> holding_its_nodes(Context context) {
   struct Holder {
     Context context;
@@ -37,6 +32,11 @@ std::shared_ptr<const Context> holding_its_nodes(Context context) {
 }
 
 }  // namespace
+
+void sort_by_age(std::vector<Node*>& nodes) {
+  std::ranges::sort(nodes, {}, &Node::id);
+  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+}
 
 Graph::Graph() : state_(std::make_shared<GraphState>()) {}
 
@@ -133,7 +133,7 @@ Scope Graph::colocate_with(const Operation& op) const {
   context.device = node.context->device;
   context.colocated.insert(context.colocated.end(), leaders.begin(), leaders.end());
   if (leaders.empty()) context.colocated.push_back(&node);
-  sort_unique(context.colocated);
+  sort_by_age(context.colocated);
   return Access::enter(*this, std::move(context));
 }
 
@@ -144,7 +144,7 @@ Scope Graph::control_dependencies(const std::vector<Operation>& ops) const {
     expect_visible("control_dependencies", control, context.function.get());
     context.controls.push_back(&control);
   }
-  sort_unique(context.controls);
+  sort_by_age(context.controls);
   return Access::enter(*this, std::move(context));
 }
 

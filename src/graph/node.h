@@ -146,6 +146,9 @@ std::string name_of(const Node& node);
 std::string to_string(Edge edge);    ///< `"hidden" float32[?,128]`
 std::string quoted_name(Edge edge);  ///< `"hidden"`, or `"split:1"` past output 0.
 
+/// Sorts them, oldest first, and drops repeats. That is a topological order.
+void sort_by_age(std::vector<Node*>& nodes);
+
 /// Marks `node`, and whatever its known value came from, as not to be fed. Hold the lock.
 void pin(Node& node);
 

@@ -90,9 +90,9 @@ enum class Role : uint8_t {
   kControl,   ///< It runs functions. Likewise.
 };
 
-constexpr bool is_stateful(Role role) {
-  return role == Role::kRandom || role == Role::kAssign || role == Role::kRead;
-}
+/// Whether input 0 names a variable, rather than standing for its value.
+constexpr bool names_variable(Role role) { return role == Role::kAssign || role == Role::kRead; }
+constexpr bool is_stateful(Role role) { return role == Role::kRandom || names_variable(role); }
 
 struct OpDef {
   std::string_view type;

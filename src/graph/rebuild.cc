@@ -32,19 +32,18 @@ Outputs rebuild(const Outputs& roots, const std::vector<std::pair<Output, Output
   for (size_t i = 0; i < between.size(); ++i) {
     for (const Edge input : between[i]->inputs) visit(input);
   }
-  std::sort(between.begin(), between.end(), [](Node* a, Node* b) { return a->id < b->id; });
+  sort_by_age(between);
 
   const auto current = [&](Edge edge) {
     const auto found = replaced.find(edge);
     return found == replaced.end() ? Access::output(edge) : found->second;
   };
   for (Node* node : between) {
-    // An operation on a variable names it, rather than reading its value.
-    const bool names_variable = node->def->role == Role::kAssign || node->def->role == Role::kRead;
+    const bool keeps_first = names_variable(node->def->role);
     Outputs inputs;
     bool changed = false;
     for (const Edge input : node->given_inputs()) {
-      inputs.push_back(names_variable && inputs.empty() ? Access::output(input) : current(input));
+      inputs.push_back(keeps_first && inputs.empty() ? Access::output(input) : current(input));
       changed |= Access::edge(inputs.back()) != input;
     }
     if (!changed) continue;

@@ -200,4 +200,9 @@ int64_t size_or_unknown(const Shape& shape, int axis) {
   return shape.has_rank() ? shape[axis] : -1;
 }
 
+Shape without_first_axis(const Shape& shape) {
+  if (!shape.has_rank() || shape.rank() == 0) return Shape::unknown();
+  return Dims(shape.dims().begin() + 1, shape.dims().end());
+}
+
 }  // namespace ebb

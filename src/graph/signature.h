@@ -132,6 +132,8 @@ std::optional<Shape> merge_shapes(const Shape& a, const Shape& b);
 std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b);
 /// Size `axis` of `shape`, which may count from the end; -1 if it or the rank is unknown.
 int64_t size_or_unknown(const Shape& shape, int axis);
+/// The shape of one row of `shape`, or of one element of a list. Unknown if it has no such axis.
+Shape without_first_axis(const Shape& shape);
 
 }  // namespace ebb
 

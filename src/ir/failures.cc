@@ -4,18 +4,6 @@
 #include "tensor/fail.h"
 
 namespace ebb::ir {
-namespace {
-
-// The position of element `index` in a row-major array.
-Dims unravel(int64_t index, const Dims& dims) {
-  Dims position(dims.size());
-  for (size_t axis = dims.size(); axis-- > 0; index /= dims[axis]) {
-    position[axis] = index % dims[axis];
-  }
-  return position;
-}
-
-}  // namespace
 
 void fail_check(const Check& check, int32_t origin, const Tensor& values, int64_t index) {
   const Tensor element = values.reshape({-1}).rows(index, index + 1).reshape({});

@@ -17,6 +17,14 @@ Dims dense_strides(const Dims& dims) {
   return strides;
 }
 
+Dims unravel(int64_t index, const Dims& dims) {
+  Dims position(dims.size());
+  for (size_t axis = dims.size(); axis-- > 0; index /= dims[axis]) {
+    position[axis] = index % dims[axis];
+  }
+  return position;
+}
+
 bool Strided::is_dense() const {
   int64_t expected = 1;
   for (size_t axis = dims.size(); axis-- > 0; expected *= dims[axis]) {

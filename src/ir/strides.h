@@ -14,6 +14,8 @@ int64_t product(std::span<const int64_t> dims);
 
 /// The strides of a row-major array, in elements.
 Dims dense_strides(const Dims& dims);
+/// The position of element `index` in a row-major array.
+Dims unravel(int64_t index, const Dims& dims);
 
 /// Element (i, j, ...) is at `offset + i * strides[0] + j * strides[1] + ...`, in elements.
 /// A stride of 0 broadcasts, and a negative one reverses.

@@ -10,6 +10,7 @@
 #include "mpi/collectives.h"
 #include "tensor/elements.h"
 #include "tensor/fail.h"
+#include "train/arguments.h"
 
 namespace ebb {
 namespace {
@@ -18,19 +19,6 @@ struct Bucket {
   std::vector<GradientAndVariable*> members;  // Of one dtype.
   int64_t bytes = 0;
 };
-
-void expect_fitting(const GradientAndVariable& one) {
-  const Output& gradient = one.gradient;
-  const bool floats = gradient.dtype() == DType::kFloat32 || gradient.dtype() == DType::kFloat64;
-  if (floats && gradient.dtype() == one.variable.dtype() &&
-      gradient.shape().compatible_with(one.variable.shape())) {
-    return;
-  }
-  fail(
-      "average: the gradient {} must be float32 or float64, like its variable {} in dtype and "
-      "shape.",
-      gradient, one.variable);
-}
 
 // In the order in which the backward pass finishes them.
 std::vector<Bucket> fill_buckets(std::vector<GradientAndVariable*> dense, int64_t bucket_bytes) {
@@ -98,7 +86,7 @@ std::vector<GradientAndVariable> Cluster::average(const std::vector<GradientAndV
   if (options.bucket_bytes < 1) {
     fail("average: bucket_bytes is {}, but must be at least 1.", options.bucket_bytes);
   }
-  std::ranges::for_each(gradients, expect_fitting);
+  for (size_t i = 0; i < gradients.size(); ++i) train::expect_gradient("average", i, gradients[i]);
   std::vector<GradientAndVariable> averaged = gradients;
   if (averaged.empty()) return averaged;
 

@@ -7,9 +7,9 @@
 #include "ebb/ops/array.h"
 #include "ebb/ops/math.h"
 #include "ebb/optimizers.h"
+#include "graph/emit.h"
 #include "train/arguments.h"
 #include "train/decay.h"
-#include "train/latest.h"
 #include "train/summed_rows.h"
 
 namespace ebb {
@@ -58,9 +58,9 @@ Operation Adam::update(const Variable& variable, const Output& gradient) {
                       rows.add_to(squares, second - old_second), rows.add_to(variable, change)});
   }
 
-  const Output first = sum.assign(train::decayed_sum(options_.beta1, train::latest(sum), gradient));
+  const Output first = sum.assign(train::decayed_sum(options_.beta1, read_latest(sum), gradient));
   const Output second =
-      squares.assign(train::decayed_square_sum(options_.beta2, train::latest(squares), gradient));
+      squares.assign(train::decayed_square_sum(options_.beta2, read_latest(squares), gradient));
   Output change = direction(first, second);
   if (options_.weight_decay != 0) change = cast(decay_, dtype) * variable.read() + change;
   return variable.assign_add(change).op();

@@ -6,6 +6,15 @@
 #include "ebb/ops/array.h"
 
 namespace ebb::train {
+namespace {
+
+void expect_float_variable(std::string_view who, const Variable& variable) {
+  if (!is_floating(variable.dtype())) {
+    reject(who, fmt::format("the variable {} is not a float, so it has no gradient.", variable));
+  }
+}
+
+}  // namespace
 
 // An Input is opaque, but only one that holds no Output can join a graph of its own.
 std::optional<Tensor> literal_tensor(const Input& input) {
@@ -74,29 +83,33 @@ void expect_variables(std::string_view who, const std::vector<Variable>& variabl
     if (variable.graph() != graph) {
       reject(who, fmt::format("the variable {} is from another graph.", variable));
     }
-    if (!is_floating(variable.dtype())) {
-      reject(who, fmt::format("the variable {} is not a float, so it has no gradient.", variable));
-    }
+    expect_float_variable(who, variable);
     if (!names.insert(variable.name()).second) {
       reject(who, fmt::format("the variable {} is listed twice.", variable));
     }
   }
 }
 
+void expect_gradient(std::string_view who, size_t index, const GradientAndVariable& entry) {
+  const auto& [gradient, variable] = entry;
+  if (gradient.same_as({}) || variable.same_as({})) {
+    reject(who, fmt::format("entry {} lacks its gradient or its variable.", index));
+  }
+  if (gradient.graph() != variable.graph() || gradient.dtype() != variable.dtype() ||
+      !gradient.shape().compatible_with(variable.shape())) {
+    reject(who, fmt::format("the gradient {} must have the graph, dtype and shape of its "
+                            "variable, {}.",
+                            gradient, variable));
+  }
+  expect_float_variable(who, variable);
+}
+
 Graph expect_gradients(std::string_view who, const std::vector<GradientAndVariable>& gradients) {
   if (gradients.empty()) reject(who, "the list of gradients is empty.");
   std::vector<Variable> variables;
-  for (const auto& [gradient, variable] : gradients) {
-    if (gradient.same_as({}) || variable.same_as({})) {
-      reject(who, fmt::format("entry {} lacks its gradient or its variable.", variables.size()));
-    }
-    if (gradient.graph() != variable.graph() || gradient.dtype() != variable.dtype() ||
-        !gradient.shape().compatible_with(variable.shape())) {
-      reject(who, fmt::format("the gradient {} must have the graph, dtype and shape of its "
-                              "variable, {}.",
-                              gradient, variable));
-    }
-    variables.push_back(variable);
+  for (const GradientAndVariable& entry : gradients) {
+    expect_gradient(who, variables.size(), entry);
+    variables.push_back(entry.variable);
   }
   expect_variables(who, variables, variables[0].graph());
   return variables[0].graph();

@@ -29,6 +29,8 @@ void expect_learning_rate(std::string_view who, const Input& rate);
 /// Throws unless `variables` are distinct floats of `graph`.
 void expect_variables(std::string_view who, const std::vector<Variable>& variables,
                       const Graph& graph);
+/// Throws unless entry `index` of a list has a float variable, and a gradient that fits it.
+void expect_gradient(std::string_view who, size_t index, const GradientAndVariable& entry);
 /// Throws unless there are some, for such variables, and each gradient fits. Gives their graph.
 Graph expect_gradients(std::string_view who, const std::vector<GradientAndVariable>& gradients);
 

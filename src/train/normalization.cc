@@ -4,9 +4,9 @@
 #include "ebb/layers.h"
 #include "ebb/ops/array.h"
 #include "ebb/ops/math.h"
+#include "graph/emit.h"
 #include "graph/node.h"
 #include "train/arguments.h"
-#include "train/latest.h"
 #include "train/layer_parts.h"
 
 namespace ebb {
@@ -34,7 +34,7 @@ TrainingFlag training_flag(std::string_view who, const Graph& graph, const Input
 // It builds on the run's earlier updates, since a layer may be called several times.
 Operation move_average(const Variable& moving, const Output& target, double decay,
                        const Output& wanted) {
-  const Output now = train::latest(moving);
+  const Output now = read_latest(moving);
   return moving.assign(where(wanted, decay * now + (1 - decay) * target, now)).op();
 }
 

@@ -5,9 +5,9 @@
 #include "ebb/ops/array.h"
 #include "ebb/ops/math.h"
 #include "ebb/optimizers.h"
+#include "graph/emit.h"
 #include "train/arguments.h"
 #include "train/decay.h"
-#include "train/latest.h"
 
 namespace ebb {
 
@@ -25,12 +25,12 @@ void RmsProp::begin_step(const Graph& graph) {
 Operation RmsProp::update(const Variable& variable, const Output& gradient) {
   const auto accumulate = [&](const char* name, double beta, const Output& term) {
     const Variable sum = slot(variable, name);
-    return sum.assign(train::decayed_sum(beta, train::latest(sum), term));
+    return sum.assign(train::decayed_sum(beta, read_latest(sum), term));
   };
   const double share = 1 - options_.decay;
   const Variable squares = slot(variable, "square_sum");
   const Output total =
-      squares.assign(train::decayed_square_sum(options_.decay, train::latest(squares), gradient));
+      squares.assign(train::decayed_square_sum(options_.decay, read_latest(squares), gradient));
   Output spread = total;
   if (options_.centered) {
     // Where the gradient is steady, rounding could take the difference below 0.

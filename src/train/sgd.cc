@@ -4,9 +4,9 @@
 #include "ebb/ops/array.h"
 #include "ebb/ops/math.h"
 #include "ebb/optimizers.h"
+#include "graph/emit.h"
 #include "train/arguments.h"
 #include "train/decay.h"
-#include "train/latest.h"
 
 namespace ebb {
 
@@ -32,7 +32,7 @@ Operation Sgd::update(const Variable& variable, const Output& gradient) {
   }
   const Variable kept = slot(variable, "velocity");
   const Output velocity =
-      kept.assign(train::decayed_sum(options_.momentum, train::latest(kept), gradient));
+      kept.assign(train::decayed_sum(options_.momentum, read_latest(kept), gradient));
   const Output direction = options_.nesterov ? options_.momentum * velocity + gradient : velocity;
   return variable.assign_add(descent * direction).op();
 }

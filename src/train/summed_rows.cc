@@ -2,7 +2,7 @@
 
 #include "ebb/ops/array.h"
 #include "ebb/ops/math.h"
-#include "train/latest.h"
+#include "graph/emit.h"
 
 namespace ebb::train {
 
@@ -22,9 +22,7 @@ SummedRows::SummedRows(const IndexedSlices& slices) {
 
 Output SummedRows::once(const Output& rows) const { return where(first_, rows, 0); }
 
-Output SummedRows::of(const Variable& table) const {
-  return gather(train::latest(table), indices_);
-}
+Output SummedRows::of(const Variable& table) const { return gather(read_latest(table), indices_); }
 
 Operation SummedRows::add_to(const Variable& table, const Output& changes) const {
   return table.scatter_add(indices_, once(changes)).op();

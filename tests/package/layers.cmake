@@ -19,6 +19,8 @@ foreach(folder session eager profile io mpi)
   set(may_include_${folder} ${running})
 endforeach()
 
+list(APPEND may_include_mpi train)
+
 set(faults "")
 file(GLOB_RECURSE files RELATIVE ${ROOT} ${ROOT}/src/*.h ${ROOT}/src/*.cc ${ROOT}/include/*.h)
 foreach(file IN LISTS files)

@@ -13,11 +13,6 @@ Ref item_shape(Writer& w, const Shape& shape) {
   return w.constant(Tensor({shape.rank()}, shape.to_vector()).cast(DType::kInt32));
 }
 
-Ref item_shape_of_stack(Writer& w, const Shape& all) {
-  return item_shape(w,
-                    all.has_rank() ? Shape(Dims(all.dims().begin() + 1, all.dims().end())) : all);
-}
-
 AttrValues of_items(const Writer& w) {
   return {{"element_dtype", to_attr_value(w.node().outputs[0].dtype)}};
 }
@@ -114,7 +109,7 @@ Refs write_list_op(Writer& w) {
   const std::string_view type = node.def->type;
   const Shape& shape = node.outputs[0].shape;
   if (type == "TensorListReserve") {
-    return w.finish(type, {item_shape_of_stack(w, shape), w.input(0)}, of_items(w));
+    return w.finish(type, {item_shape(w, without_first_axis(shape)), w.input(0)}, of_items(w));
   }
   if (type == "TensorListSetItem") {
     const bool grows = node.inputs[0].node->def->type == "ListZeros";
@@ -125,7 +120,7 @@ Refs write_list_op(Writer& w) {
     return w.finish(type, {w.input(0), w.input(1), item_shape(w, shape)}, of_items(w));
   }
   if (type == "TensorListStack") {
-    return w.finish(type, {w.input(0), item_shape_of_stack(w, shape)}, of_items(w));
+    return w.finish(type, {w.input(0), item_shape(w, without_first_axis(shape))}, of_items(w));
   }
   if (type == "TensorListLength") return w.finish(type, {w.input(0)});
   if (type == "TensorListResize") return write_list_resize(w);

@@ -10,8 +10,7 @@ namespace ebb::graph_def {
 namespace {
 
 bool uses_variable(const Node& node) {
-  const Role role = node.def->role;
-  return role == Role::kVariable || role == Role::kRead || role == Role::kAssign;
+  return node.def->role == Role::kVariable || names_variable(node.def->role);
 }
 
 std::vector<Edge> needs_of(const Node& node) {
@@ -78,7 +77,7 @@ std::vector<Node*> Writer::missing_nodes(const std::vector<Edge>& values,
     std::ranges::for_each(needs_of(node), want_value);
     std::ranges::for_each(controls_of(node), want_target);
   }
-  std::ranges::sort(missing, {}, &Node::id);
+  sort_by_age(missing);
   return missing;
 }
 

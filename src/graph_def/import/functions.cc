@@ -145,9 +145,7 @@ Shape declared_result_shape(const Conversion& c, size_t i, const Shape& otherwis
 
 Output like_list(const Output& list, const Output& model) {
   const Type& type = Access::edge(model).type();
-  const std::span<const int64_t> dims = type.shape.dims();
-  const Shape element = dims.empty() ? Shape::unknown() : Shape(Dims(dims.begin() + 1, dims.end()));
-  return as_list(list, type.dtype, element);
+  return as_list(list, type.dtype, without_first_axis(type.shape));
 }
 
 // ---- Branches -----------------------------------------------------------------------------------
@@ -274,24 +272,18 @@ class LoopImport {
     const Outputs initial = state_from(c_.inputs(), {});
     FunctionBuilder first = open_function(c_, "condition", true);
     const Outputs verdict = results_after_effects(c_, c_.raw_attr("cond").func(),
-                                                  values_from(add_state(first, initial)));
+                                                  values_from(first.add_states(initial)));
     if (verdict.size() != 1) fail("its condition must give one result, not {}.", verdict.size());
     const Closure condition = first.close({as_predicate(verdict[0])}, /*with_histories=*/false);
 
     FunctionBuilder second = open_function(c_, "body", true);
-    const Outputs given = values_from(add_state(second, initial));
+    const Outputs given = values_from(second.add_states(initial));
     const Closure body = second.close(
         state_from(results_after_effects(c_, c_.raw_attr("body").func(), given), initial));
     return values_from(add_construct(c_, Construct::kWhile, initial, {condition, body}));
   }
 
  private:
-  static Outputs add_state(FunctionBuilder& builder, const Outputs& initial) {
-    Outputs state;
-    for (const Output& value : initial) state.push_back(builder.add_state(value, "state"));
-    return state;
-  }
-
   // The first one knows no more of its shapes than the node promises of all.
   Outputs state_from(const Outputs& values, const Outputs& initial) const {
     Outputs state;

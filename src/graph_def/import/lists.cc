@@ -17,10 +17,7 @@ constexpr DType kUntyped = DType::kFloat32;
 
 DType element_dtype(const Output& list) { return Access::edge(list).type().dtype; }
 
-Shape element_shape(const Output& list) {
-  const Shape all = list.shape();
-  return all.has_rank() ? Shape(Dims(all.dims().begin() + 1, all.dims().end())) : all;
-}
+Shape element_shape(const Output& list) { return without_first_axis(list.shape()); }
 
 Output add_list_op(std::string_view type, const Outputs& inputs, const Attrs& attrs = {}) {
   return inputs[0].graph().add(type, inputs, attrs).output(0);

@@ -13,11 +13,6 @@ namespace {
 
 constexpr const char* kGradientAttr = "_gradient_op_type";
 
-void sort_by_age(std::vector<Node*>& nodes) {
-  std::ranges::sort(nodes, {}, &Node::id);
-  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
-}
-
 // Gives `node` exactly this name, and another to any operation that has it.
 void claim_name(Node& node, const std::string& name) {
   detail::NameTable& names = node.graph->names;

@@ -57,7 +57,7 @@ Output convert_copy(Conversion& c) {
   if (!c.has_attr(kLatestAttr)) return c.input(0);
   const Operation source = c.input(0).op();
   const Output variable = source.type() == "ReadVariableOp" ? source.input(0) : c.input(0);
-  return c.add("ReadVariableOp", {variable}, {{"latest", true}});
+  return read_latest(variable);
 }
 
 template <Output (Variable::*kAssign)(const Input&) const>
@@ -115,9 +115,7 @@ VariableInput::VariableInput(const Conversion& c, int i)
 VariableInput::VariableInput(const Conversion& c, std::pair<Variable, std::vector<Operation>> found)
     : variable_(std::move(found.first)), waiting_(c.graph().control_dependencies(found.second)) {}
 
-Output VariableInput::latest() const {
-  return variable_.graph().add("ReadVariableOp", {variable_}, {{"latest", true}}).output(0);
-}
+Output VariableInput::latest() const { return read_latest(variable_); }
 
 Outputs updated(Conversion& c, const Output& assignment) {
   c.add_effect(assignment.op());

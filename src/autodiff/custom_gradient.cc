@@ -13,11 +13,9 @@
 namespace ebb {
 namespace {
 
-// Node ids: the stand-ins among the inputs, then its own.
-constexpr std::string_view kStandIns = "_stand_ins";
-// For each x, the node id (-1 if there is none) and the output index of its gradient.
-constexpr std::string_view kGradientNodes = "_gradient_nodes";
-constexpr std::string_view kGradientOutputs = "_gradient_outputs";
+using autodiff::kGradientNodes;
+using autodiff::kGradientOutputs;
+using autodiff::kStandIns;
 
 // The stand-ins of the backward functions that this thread is inside, outermost first.
 thread_local Outputs open_stand_ins;

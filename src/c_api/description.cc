@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "c_api/attr_kind.h"
+#include "graph_def/signatures.h"
 
 namespace ebb::c_api {
 namespace {
@@ -31,8 +32,7 @@ void match_arguments(TF_OperationDescription& description, const proto::OpDef& s
   for (int i = 0; i < signature.input_arg_size(); ++i) {
     const proto::OpDef::ArgDef& arg = signature.input_arg(i);
     const auto [count, is_list] = description.arguments[i];
-    const std::string& length_attr =
-        arg.number_attr().empty() ? arg.type_list_attr() : arg.number_attr();
+    const std::string& length_attr = graph_def::length_attr(arg);
     if (is_list == length_attr.empty()) {
       refuse(TF_INVALID_ARGUMENT, "{}: \"{}\" is {}.", oper.label(), arg.name(),
              is_list ? "one input, so use TF_AddInput" : "a list, so use TF_AddInputList");

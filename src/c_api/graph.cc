@@ -187,8 +187,7 @@ const Output& NodeTable::member(TF_Output output, std::string_view what,
 }
 
 std::string name_of(TF_Output output) {
-  const std::string& name = output.oper->def.name();
-  return output.index == 0 ? name : fmt::format("{}:{}", name, output.index);
+  return graph_def::input_text(output.oper->def.name(), output.index);
 }
 
 void expect_valid_prefix(std::string_view prefix) {

@@ -11,6 +11,7 @@
 
 #include "c_api/tensor.h"
 #include "graph_def/importer.h"
+#include "graph_def/order.h"
 
 namespace ebb::c_api {
 class NodeTable;
@@ -42,9 +43,8 @@ namespace ebb::c_api {
 using Operations = std::vector<std::unique_ptr<TF_Operation>>;
 using TypesByName = std::map<std::string, graph_def::DataTypes, std::less<>>;
 
-/// The attribute that holds a node's colocation groups, and what precedes the name of each.
-inline constexpr const char* kColocationAttr = "_class";
-inline constexpr std::string_view kColocationMark = "loc:@";
+using graph_def::kColocationAttr;
+using graph_def::kColocationMark;
 
 /// Hold `mutex`, except for graph() and the two checks.
 class NodeTable {

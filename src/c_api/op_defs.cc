@@ -5,16 +5,6 @@
 #include "c_api/graph.h"
 #include "graph_def/signatures.h"
 
-namespace ebb::c_api {
-namespace {
-
-constexpr std::string_view kSignatureLines[]{
-#include "graph_def/signatures.inc"
-};
-
-}  // namespace
-}  // namespace ebb::c_api
-
 using namespace ebb::c_api;
 
 void TF_GraphGetOpDef(TF_Graph* graph, const char* op_type, TF_Buffer* op_def, TF_Status* status) {
@@ -30,10 +20,9 @@ TF_Buffer* TF_GetAllOpList() {
   return guarded(nullptr, nullptr, [] {
     google::protobuf::Empty list;  // An OpList is only its field 1, a repeated OpDef.
     google::protobuf::UnknownFieldSet& fields = *list.GetReflection()->MutableUnknownFields(&list);
-    for (const std::string_view line : kSignatureLines) {
-      const std::string_view type = line.substr(0, line.find(' '));
+    for (const auto& [type, signature] : ebb::graph_def::all_signatures()) {
       if (!ebb::graph_def::is_supported(type)) continue;
-      fields.AddLengthDelimited(1, ebb::graph_def::find_signature(type)->SerializeAsString());
+      fields.AddLengthDelimited(1, signature.SerializeAsString());
     }
     return serialized(list).release();
   });

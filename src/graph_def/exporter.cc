@@ -63,8 +63,7 @@ proto::GraphDef Exporter::add(const std::vector<Operation>& ops) {
 std::string Exporter::name_of(const Output& output) const {
   const auto found = state_->written.values.find(Access::edge(output));
   if (found == state_->written.values.end()) fail("{} has not been written.", output);
-  const Ref& ref = found->second;
-  return ref.index == 0 ? ref.node : fmt::format("{}:{}", ref.node, ref.index);
+  return input_text(found->second.node, found->second.index);
 }
 
 }  // namespace ebb::graph_def

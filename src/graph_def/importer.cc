@@ -34,7 +34,7 @@ Imported Importer::add(const proto::NodeDef& node, const Outputs& inputs,
 void Importer::add_graph(const proto::GraphDef& graph) {
   add_functions(graph.library());
   const Transaction transaction(state_->graph);
-  const NodeTable imported(*state_, graph.node());
+  const ImportedNodes imported(*state_, graph.node());
 }
 
 }  // namespace ebb::graph_def

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "autodiff/custom_gradient.h"
 #include "graph/opaque.h"
+#include "graph_def/order.h"
 
 namespace ebb::graph_def {
 namespace {
@@ -21,11 +23,10 @@ Edge through_identities(Edge edge, const auto& visit) {
 }  // namespace
 
 bool is_kept_attr(std::string_view name) {
-  // The last three are custom_gradient()'s, and number the operations of one graph.
-  constexpr std::array<std::string_view, 11> kOwn{
-      kResourceAttr,    kOriginalAttr,     kTypesAttr,         kTrainableAttr,
-      kInitializerAttr, kLatestAttr,       "_class",           "_output_shapes",
-      "_stand_ins",     "_gradient_nodes", "_gradient_outputs"};
+  constexpr auto kOwn = std::to_array<std::string_view>(
+      {kResourceAttr, kOriginalAttr, kTypesAttr, kTrainableAttr, kInitializerAttr, kLatestAttr,
+       kColocationAttr, "_output_shapes", autodiff::kStandIns, autodiff::kGradientNodes,
+       autodiff::kGradientOutputs});
   return name.starts_with('_') && std::ranges::find(kOwn, name) == kOwn.end();
 }
 

@@ -74,7 +74,7 @@ class NodeSorter {
   };
 
   void add_leaders(int i, const Positions& positions) {
-    const proto::AttrValue* groups = find_attr(nodes_[i], nullptr, "_class");
+    const proto::AttrValue* groups = find_attr(nodes_[i], nullptr, kColocationAttr);
     if (groups == nullptr) return;
     for (const std::string_view group : groups->list().s()) {
       const auto found = positions.find(group.substr(group.find('@') + 1));
@@ -143,6 +143,10 @@ InputName::InputName(std::string_view text) : node(text) {
   if (!valid || node.empty()) {
     fail(R"("{}" is not the name of an input, such as "x", "x:1" or "^x".)", text);
   }
+}
+
+std::string input_text(const std::string& node, int index) {
+  return index == 0 ? node : fmt::format("{}:{}", node, index);
 }
 
 bool is_back_edge(const proto::NodeDef& producer) {

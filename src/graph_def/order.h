@@ -24,6 +24,13 @@ struct InputName {
   int index = 0;
 };
 
+/// An output as a graph's node names its input: "x" or "x:1".
+std::string input_text(const std::string& node, int index);
+
+/// The attribute that holds a node's colocation groups, and what precedes the name of each.
+inline constexpr const char* kColocationAttr = "_class";
+inline constexpr std::string_view kColocationMark = "loc:@";
+
 /// Whether `producer` closes a loop of TensorFlow 1's kind. Such an input comes after its node in
 /// the order, and is to be left out of Importer::add(): those loops import as opaque nodes.
 bool is_back_edge(const proto::NodeDef& producer);

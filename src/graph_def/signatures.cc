@@ -89,10 +89,6 @@ proto::OpDef parse_signature(std::string_view line) {
   return op;
 }
 
-const std::string& length_attr(const proto::OpDef::ArgDef& arg) {
-  return arg.number_attr().empty() ? arg.type_list_attr() : arg.number_attr();
-}
-
 // How many tensors `arg` stands for; -1 if the node does not say.
 int64_t length_of_arg(const proto::NodeDef& node, const proto::OpDef::ArgDef& arg) {
   constexpr int64_t kLongest = 1 << 20;
@@ -134,7 +130,7 @@ void infer_from_arg(proto::NodeDef& node, const proto::OpDef::ArgDef& arg,
 
 }  // namespace
 
-const proto::OpDef* find_signature(std::string_view type) {
+const std::map<std::string_view, proto::OpDef>& all_signatures() {
   static const auto* const kSignatures = [] {
     auto* all = new std::map<std::string_view, proto::OpDef>();
     for (const std::string_view line : kSignatureTable) {
@@ -142,8 +138,16 @@ const proto::OpDef* find_signature(std::string_view type) {
     }
     return all;
   }();
-  const auto found = kSignatures->find(type);
-  return found == kSignatures->end() ? nullptr : &found->second;
+  return *kSignatures;
+}
+
+const proto::OpDef* find_signature(std::string_view type) {
+  const auto found = all_signatures().find(type);
+  return found == all_signatures().end() ? nullptr : &found->second;
+}
+
+const std::string& length_attr(const proto::OpDef::ArgDef& arg) {
+  return arg.number_attr().empty() ? arg.type_list_attr() : arg.number_attr();
 }
 
 const proto::AttrValue* find_attr(const proto::NodeDef& node, const proto::OpDef* signature,

@@ -14,6 +14,12 @@ using Args = google::protobuf::RepeatedPtrField<proto::OpDef::ArgDef>;
 /// Null for a type that is not in the table, which also has some common ops that Ebb cannot run.
 const proto::OpDef* find_signature(std::string_view type);
 
+/// The whole table, by type.
+const std::map<std::string_view, proto::OpDef>& all_signatures();
+
+/// The attribute that tells how many tensors `arg` stands for. Empty unless it is a list.
+const std::string& length_attr(const proto::OpDef::ArgDef& arg);
+
 /// The node's attribute, or else its default, or else null.
 const proto::AttrValue* find_attr(const proto::NodeDef& node, const proto::OpDef* signature,
                                   const std::string& name);

@@ -110,8 +110,7 @@ bool Writer::is_updated(const Node& variable) {
 }
 
 std::string Writer::text_of(const Ref& ref) const {
-  if (function_ != nullptr) return ref.node + ref.in_function;
-  return ref.index == 0 ? ref.node : fmt::format("{}:{}", ref.node, ref.index);
+  return function_ != nullptr ? ref.node + ref.in_function : input_text(ref.node, ref.index);
 }
 
 Ref Writer::value(Edge edge) {
@@ -200,7 +199,7 @@ void Writer::add_context(AttrValues& attrs, std::vector<std::string>& controls) 
   for (const Node* leader : node_->context->colocated) {
     const auto found = written_.targets.find(leader);
     if (found == written_.targets.end()) continue;
-    attrs["_class"].mutable_list()->add_s("loc:@" + found->second);
+    attrs[kColocationAttr].mutable_list()->add_s(std::string(kColocationMark) + found->second);
   }
 }
 
@@ -216,7 +215,7 @@ Refs Writer::finish_as_given(proto::NodeDef node, const Refs& inputs, const Data
   AttrValues attrs;
   std::vector<std::string> controls;
   add_context(attrs, controls);
-  node.mutable_attr()->erase("_class");
+  node.mutable_attr()->erase(kColocationAttr);
   node.mutable_attr()->insert(attrs.begin(), attrs.end());
   node.set_name(take_name(node_->name));
   node.clear_input();

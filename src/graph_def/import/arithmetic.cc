@@ -83,7 +83,7 @@ Output convert_check_numerics(Conversion& c) {
   const Output bad = reduce_sum(cast(logical_not(is_finite(c.input(0))), DType::kInt64));
   const std::string message =
       plain_message(c.attr<std::string>("message")) + ": {value} elements are NaN or infinite.";
-  c.add_effect(c.graph().add("Assert", {equal(bad, 0), bad}, {{"_message", message}}));
+  c.add_check(equal(bad, 0), bad, message);
   return c.input(0);
 }
 

@@ -124,6 +124,10 @@ Output Conversion::add(std::string_view type, const Outputs& inputs, const Attrs
   return graph().add(type, inputs, attrs).output(0);
 }
 
+void Conversion::add_check(const Output& ok, const Output& value, const std::string& message) {
+  add_effect(graph().add("Assert", {ok, value}, {{"_message", message}}));
+}
+
 const Converter* find_converter(const ImportState* state, std::string_view type) {
   static const Converter kCall("", convert_direct_call), kCustom("", convert_custom_op);
   const auto found = converter_table().find(type);

@@ -51,6 +51,8 @@ class Conversion {
   Output add(std::string_view type, const Outputs& inputs, const Attrs& attrs = {}) const;
   /// Running the node is to run `op` too.
   void add_effect(const Operation& op) { effects_.push_back(op); }
+  /// Running the node fails unless `ok`, with `message`, in which "{value}" stands for `value`.
+  void add_check(const Output& ok, const Output& value, const std::string& message);
   const std::vector<Operation>& effects() const { return effects_; }
 
  private:

@@ -75,7 +75,7 @@ Inlined inline_function(const Conversion& c, const proto::NameAttrList& call,
   for (int i = 0; i < std::ssize(given); ++i) arguments[signature.input_arg(i).name()] = given[i];
   const std::optional<NodeDefs> copy = instantiated(function, call);
   const NodeDefs& nodes = copy ? *copy : function.node_def();
-  const NodeTable table(c.state(), nodes, std::move(arguments));
+  const ImportedNodes table(c.state(), nodes, std::move(arguments));
 
   Inlined inlined;
   for (const auto& result : signature.output_arg()) {

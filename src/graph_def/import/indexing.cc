@@ -81,8 +81,7 @@ Outputs convert_partition(Conversion& c) {
                                             find_signature(c.node().op())->output_arg()));
   const Output worst = where(reduce_any(ids < 0), reduce_min(ids), reduce_max(ids));
   const Output valid = reduce_all(logical_and(ids >= 0, ids < count));
-  c.add_effect(c.graph().add("Assert", {valid, worst},
-                             {{"_message", std::string("there is no partition {value}.")}}));
+  c.add_check(valid, worst, "there is no partition {value}.");
   Outputs parts;
   for (int64_t i = 0; i < count; ++i) parts.push_back(gather(rows, true_positions(equal(ids, i))));
   return parts;
@@ -118,10 +117,9 @@ Output without_last(const Output& vector) { return strided_slice(vector, {0}, {-
 Outputs convert_set_operation(Conversion& c) {
   const Output a = c.input(0), b = c.input(1), groups = without_last(shape(a, DType::kInt64));
   const Output others = without_last(shape(b, DType::kInt64));
-  c.add_effect(c.graph().add(
-      "Assert", {reduce_all(equal(groups, others)), reduce_prod(others)},
-      {{"_message",
-        std::string("the {value} sets of its second input are not laid out as the first's.")}}));
+  const Output alike = reduce_all(equal(groups, others));
+  c.add_check(alike, reduce_prod(others),
+              "the {value} sets of its second input are not laid out as the first's.");
   const Output both = concat({a, b}, -1), count = shape(both)[-1];
   const Output x = reverse(top_k(both, count).values, {-1}), steps = range(c.graph(), 0, count);
   const auto is_in = [&](const Output& set) {
@@ -149,8 +147,8 @@ Output convert_sparse_to_dense(Conversion& c) {
   const Output at = reshape(given, {-1, size(sizes)});
   const Output count = shape(at)[0], values = broadcast_to(c.input(2), expand_dims(count, 0));
   const Output hits = scatter_nd(at, ones(c.graph(), expand_dims(count, 0), DType::kInt32), sizes);
-  c.add_effect(c.graph().add("Assert", {reduce_all(hits <= 1), reduce_max(hits)},
-                             {{"_message", std::string("an index is given {value} times.")}}));
+  const Output distinct = reduce_all(hits <= 1);
+  c.add_check(distinct, reduce_max(hits), "an index is given {value} times.");
   const Output sources = scatter_nd(at, range(c.graph(), 0, count) + 1, sizes);
   return gather(concat({expand_dims(c.input(3), 0), values}, 0), sources);
 }

@@ -83,7 +83,7 @@ class NodeImport {
   Context context() const {
     Context context = Access::context(state_.graph);
     context.name_prefix = name_ + "/_/";
-    if (const proto::AttrValue* groups = find_attr(given_, nullptr, "_class")) {
+    if (const proto::AttrValue* groups = find_attr(given_, nullptr, kColocationAttr)) {
       for (const std::string& group : groups->list().s()) {
         Node* leader = graph_.names.find(prefix_ + group.substr(group.find('@') + 1));
         if (leader == nullptr || !state_.named.contains(leader)) continue;
@@ -301,6 +301,11 @@ std::string about_node(const proto::NodeDef& node, std::string_view message) {
 
 }  // namespace
 
+const proto::OpDef* ImportState::signature(std::string_view type) const {
+  const auto function = functions.find(type);
+  return function != functions.end() ? &function->second->signature() : find_signature(type);
+}
+
 Imported import_node(ImportState& state, const proto::NodeDef& node, const Outputs& inputs,
                      const std::vector<Operation>& controls, const DataTypes& types_as_used) {
   const Transaction transaction(state.graph);
@@ -311,8 +316,8 @@ Imported import_node(ImportState& state, const proto::NodeDef& node, const Outpu
   }
 }
 
-NodeTable::NodeTable(ImportState& state, const NodeDefs& nodes,
-                     std::map<std::string, Output, std::less<>> arguments)
+ImportedNodes::ImportedNodes(ImportState& state, const NodeDefs& nodes,
+                             std::map<std::string, Output, std::less<>> arguments)
     : state_(state), arguments_(std::move(arguments)) {
   const auto is_argument = [&](const InputName& name) {
     return name.arg.empty() && arguments_.contains(name.node);
@@ -339,30 +344,25 @@ NodeTable::NodeTable(ImportState& state, const NodeDefs& nodes,
   }
 }
 
-const NodeTable::Entry& NodeTable::entry(std::string_view name) const {
+const ImportedNodes::Entry& ImportedNodes::entry(std::string_view name) const {
   const auto found = entries_.find(name);
   if (found == entries_.end()) fail("no node is named \"{}\".", name);
   return found->second;
 }
 
-const Imported& NodeTable::node(std::string_view name) const {
+const Imported& ImportedNodes::node(std::string_view name) const {
   return entry(name).imported.value();
 }
 
-const proto::OpDef* NodeTable::signature_of(const proto::NodeDef& node) const {
-  const auto function = state_.functions.find(node.op());
-  return function != state_.functions.end() ? &function->second->signature()
-                                            : find_signature(node.op());
-}
-
-Output NodeTable::output(const InputName& name) const {
+Output ImportedNodes::output(const InputName& name) const {
   if (const auto found = arguments_.find(name.node);
       name.arg.empty() && found != arguments_.end()) {
     return found->second;
   }
   const proto::NodeDef& producer = *entry(name.node).node;
   int64_t index = name.index;
-  if (const proto::OpDef* signature = name.arg.empty() ? nullptr : signature_of(producer)) {
+  if (const proto::OpDef* signature =
+          name.arg.empty() ? nullptr : state_.signature(producer.op())) {
     const Args& args = signature->output_arg();
     const auto arg = std::ranges::find_if(args, [&](auto& one) { return one.name() == name.arg; });
     if (arg == args.end()) fail("\"{}\" has no output \"{}\".", name.node, name.arg);

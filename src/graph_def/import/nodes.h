@@ -21,17 +21,21 @@ struct ImportState {
   std::unordered_set<const Node*> after_updates = {};  ///< Assignments, and what depends on one.
   std::vector<std::string> calls = {};  ///< The functions being imported, outermost first.
   int64_t opaque_count = 0;
+
+  /// Of an op type or a function. Null if there is neither.
+  const proto::OpDef* signature(std::string_view type) const;
 };
 
 /// Its operation is named within this thread's name scope.
 Imported import_node(ImportState& state, const proto::NodeDef& node, const Outputs& inputs,
                      const std::vector<Operation>& controls, const DataTypes& types_as_used);
 
-class NodeTable {
+/// Imports all the nodes of a graph or a function, and then finds them by name.
+class ImportedNodes {
  public:
   /// `arguments` are those of a function, by name.
-  NodeTable(ImportState& state, const NodeDefs& nodes,
-            std::map<std::string, Output, std::less<>> arguments = {});
+  ImportedNodes(ImportState& state, const NodeDefs& nodes,
+                std::map<std::string, Output, std::less<>> arguments = {});
 
   /// Both throw if there is none.
   Output output(const InputName& name) const;
@@ -43,7 +47,6 @@ class NodeTable {
     std::optional<Imported> imported = {};
   };
   const Entry& entry(std::string_view name) const;
-  const proto::OpDef* signature_of(const proto::NodeDef& node) const;
 
   ImportState& state_;
   std::map<std::string, Output, std::less<>> arguments_;

@@ -35,9 +35,7 @@ DataTypes guessed_types(const proto::NodeDef& node, const Outputs& inputs, DataT
 
 DataTypes opaque_output_types(const ImportState& state, const proto::NodeDef& node,
                               const Outputs& inputs, const DataTypes& types_as_used) {
-  const auto function = state.functions.find(node.op());
-  const proto::OpDef* signature = function != state.functions.end() ? &function->second->signature()
-                                                                    : find_signature(node.op());
+  const proto::OpDef* signature = state.signature(node.op());
   if (signature == nullptr) return guessed_types(node, inputs, types_as_used);
   return types_of(node, *signature, signature->output_arg());
 }

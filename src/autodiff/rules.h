@@ -9,8 +9,7 @@ namespace ebb::autodiff {
 /// False where it is certain, without calling anything, that `node` gives that input no gradient.
 bool may_pass_gradient(const Node& node, int input);
 
-/// Whether the gradient function of `node` is one of Ebb's own, whose shapes need no run-time
-/// check.
+/// Whether the gradient function of `node` is Ebb's own, whose shapes need no run-time check.
 bool has_builtin_rule(const Node& node);
 
 /// One entry per input of `node`, from its custom gradient, its override or the function of its

@@ -46,7 +46,7 @@ using TypesByName = std::map<std::string, graph_def::DataTypes, std::less<>>;
 using graph_def::kColocationAttr;
 using graph_def::kColocationMark;
 
-/// Hold `mutex`, except for graph() and the two checks.
+/// Hold `mutex`, except for graph() and member().
 class NodeTable {
  public:
   NodeTable();

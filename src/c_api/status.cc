@@ -33,7 +33,7 @@ TF_Code code_of(Error::Code code) {
   return TF_UNKNOWN;
 }
 
-// Two of Ebb's messages advise what only C++ can do.
+// Two of a Session's messages advise what only C++ can do. The code never depends on the text.
 void reword_advice(std::string& message) {
   constexpr std::pair<std::string_view, std::string_view> kAdvice[]{
       {"Call Session::initialize()", "Run its initializer"},

@@ -1,4 +1,4 @@
-// While, For, If and Call. The Session runs them, in session/control_tasks.cc.
+// While, For, If and Call. The Session runs them, in session/staged/control_tasks.cc.
 #include <array>
 
 #include "control/gradients.h"

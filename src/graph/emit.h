@@ -15,8 +15,7 @@ struct OpDef;
 
 /// Holds a graph's lock, and if left by an exception, removes what was added meanwhile. A function
 /// that adds several operations opens one first, so that a mistake leaves no trace. They nest.
-/// In an eager graph it undoes assignments and draws, and so keeps each earlier value until it
-/// ends.
+/// In an eager graph it undoes assignments and draws, and keeps each earlier value until it ends.
 class [[nodiscard]] Transaction {
  public:
   explicit Transaction(const Graph& graph);
@@ -73,8 +72,8 @@ Operation add_op(const Graph& graph, const OpDef& def, const Outputs& inputs,
 /// These also add constants for the literals, all in one Transaction.
 Operation add_op(const Graph& graph, const OpDef& def, std::initializer_list<Arg> args,
                  const GivenAttrs& attrs = {}, const std::string& name = "");
-/// Output 0 of a new operation in the graph of its arguments: `emit(kReshape, {x,
-/// as_indices(to)})`.
+/// Output 0 of a new operation in the graph of its arguments:
+/// `emit(kReshape, {x, as_indices(to)})`.
 Output emit(const OpDef& def, std::initializer_list<Arg> args, const GivenAttrs& attrs = {});
 
 /// The value of `variable` after the run's assignments that were added before this. State that one

@@ -1,5 +1,4 @@
-// Turning Inputs into Outputs: constants for literals and Tensors, Pack for lists that hold
-// Outputs.
+// Turning Inputs into Outputs: constants for literals and Tensors, Pack for lists of Outputs.
 #include "graph/operands.h"
 
 #include <algorithm>

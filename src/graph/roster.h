@@ -78,8 +78,8 @@ class Roster {
   void claim_name(CountedNode& node);
   void give_up_name(const CountedNode& node);
 
-  std::shared_ptr<GraphState>
-      graph_;  // The nodes keep their graph alive, with one reference for all.
+  // The nodes keep their graph alive, with one reference for all.
+  std::shared_ptr<GraphState> graph_;
   CountedNode* newest_ = nullptr;
   CountedNode* unvisited_ = nullptr;  // All the older nodes have names.
   NameTable names_;

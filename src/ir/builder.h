@@ -1,5 +1,6 @@
-// Building a Program. Lowering rules write formulas on Values: `maximum(x, 0) +
-// log1p(exp(-abs(x)))`.
+// Building a Program. Lowering rules write formulas on Values:
+//
+//     maximum(x, 0) + log1p(exp(-abs(x)))
 //
 // These functions trust their arguments, which inference has checked. Axes are never negative.
 // They all accept empty tensors, and give what mathematics does: an empty sum is 0.

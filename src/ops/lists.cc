@@ -1,4 +1,4 @@
-// Ops on lists of tensors. The Session runs them, in session/list_ops.cc.
+// Ops on lists of tensors. The Session runs them, in session/staged/list_tasks.cc.
 //
 // No gradient here reads the list that its op was given, so a loop that writes to an array never
 // has to keep the earlier arrays.

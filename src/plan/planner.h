@@ -16,7 +16,7 @@ inline constexpr int64_t kLongestFusedRow = 4096;
 /// Anything larger is as quick to compute in a fused kernel as to read, and would bloat the plan.
 inline constexpr int64_t kMostFoldedElements = 16384;
 
-/// The others only name memory.
+/// An Input, a Constant or a View only names memory.
 inline bool needs_kernel(const ir::Node& node) {
   return !node.is<ir::Input>() && !node.is<ir::Constant>() && !node.is<ir::View>();
 }

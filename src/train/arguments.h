@@ -20,9 +20,10 @@ std::optional<double> literal_number(std::string_view who, std::string_view name
 Output wide_scalar(std::string_view who, std::string_view name, const Graph& graph,
                    const Input& input);
 
-void expect_non_negative(std::string_view who, std::string_view name,
-                         double value);                                           ///< And finite.
-void expect_fraction(std::string_view who, std::string_view name, double value);  ///< In [0, 1).
+/// And finite.
+void expect_non_negative(std::string_view who, std::string_view name, double value);
+/// In [0, 1).
+void expect_fraction(std::string_view who, std::string_view name, double value);
 void expect_at_least(std::string_view who, std::string_view name, int64_t value, int64_t least);
 void expect_learning_rate(std::string_view who, const Input& rate);
 

@@ -93,11 +93,16 @@ Output convert_random(Conversion& c) {
   return c.add(c.node().op(), c.inputs(), {{"dtype", c.attr<DType>("dtype")}});
 }
 
+// The span and an offset may exceed the dtype. So they are taken modulo 2^64, as int64's sums are.
 Output convert_random_int(Conversion& c) {
-  const Output low = c.input(1), high = c.input(2);
-  const Output span = cast(high, DType::kFloat64) - cast(low, DType::kFloat64);
+  const Output low = cast(c.input(1), DType::kInt64), high = cast(c.input(2), DType::kInt64);
+  const Output wrapped = cast(high - low, DType::kFloat64);
+  const Output span = where(wrapped < 0, wrapped + 0x1p64, wrapped);
   const Output offset = random_uniform(c.graph(), c.input(0), DType::kFloat64) * span;
-  return minimum(low + cast(offset, low.dtype()), high - 1);
+  const Output possible = logical_or(low < high, equal(size(offset, DType::kInt64), 0));
+  c.add_check(possible, low, "its minval, {value}, must be below its maxval.");
+  const Output step = cast(where(offset < 0x1p63, offset, offset - 0x1p64), DType::kInt64);
+  return cast(minimum(low + step, high - 1), c.input(1).dtype());
 }
 
 }  // namespace

@@ -38,6 +38,9 @@ struct ElementShape {
     if (type.shape == Shape()) {
       is_complete = false;
     } else if (type.shape.is_known()) {
+      if (type.shape.elements() > Shape::kMaxRank) {
+        fail("its element shape {} must have at most {} sizes.", input, Shape::kMaxRank);
+      }
       Dims dims(type.shape.elements(), -1);
       for (size_t i = 0; i < type.ints.size(); ++i) {
         dims[i] = type.ints[i].value_or(-1);

@@ -22,6 +22,19 @@ TEST_F(CApi, GivesResultsThatShareNoMemory) {
   }
 }
 
+TEST_F(CApi, AdvisesOnlyWhatCCanDo) {
+  TF_OperationDescription* variable = start("VariableV2", "v");
+  TF_SetAttrType(variable, "dtype", TF_FLOAT);
+  TF_SetAttrShape(variable, "shape", nullptr, 0);
+  fetch(finish(variable));
+  EXPECT_THAT(status, FailedWith(TF_FAILED_PRECONDITION, "Run its initializer"));
+
+  TF_OperationDescription* far = start("Neg", "far", {constant("c", floats({}, {1}))});
+  TF_SetDevice(far, "/gpu:99");
+  fetch(finish(far));
+  EXPECT_THAT(status, FailedWith(TF_INVALID_ARGUMENT, "allow_soft_placement"));
+}
+
 TEST_F(CApi, TakesAnyByteButZeroAsTrue) {
   const TF_Output x = placeholder("x", TF_BOOL), y = finish(start("LogicalNot", "y", {x}));
   const Owned<TF_Tensor> result = fetch(y, {{x, tensor_of<uint8_t>(TF_BOOL, {3}, {0, 1, 254})}});

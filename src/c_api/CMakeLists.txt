@@ -1,11 +1,10 @@
+include(../optional_library.cmake)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
-add_library(ebb_c SHARED ${sources})
+ebb_add_optional_library(c SHARED ${sources})
 ebb_batch_sources(ebb_c)
-add_library(ebb::c ALIAS ebb_c)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-set_target_properties(
-  ebb_c PROPERTIES EXPORT_NAME c LINK_DEPENDS ${exports} VERSION ${PROJECT_VERSION}
-                   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} INSTALL_RPATH $ORIGIN)
+set_target_properties(ebb_c PROPERTIES LINK_DEPENDS ${exports})
 target_include_directories(ebb_c PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(ebb_c PRIVATE ebb::graph_def $<BUILD_INTERFACE:ebb_graph_def_headers>)
 target_link_options(ebb_c PRIVATE LINKER:--version-script=${exports})

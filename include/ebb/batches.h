@@ -30,7 +30,7 @@ class Batches {
   /// number of rows, and there is at least one batch. Only borrowed tensors are copied.
   Batches(std::vector<Tensor> data, int64_t batch_size, const BatchOptions& options = {});
 
-  int64_t per_epoch() const { return per_epoch_; }
+  int64_t per_epoch() const { return per_epoch_; }  ///< How many batches an epoch has.
 
   /// Batch number `step`, from 0: a Tensor for each of `data`. The span lasts until the next call;
   /// a Tensor copied out of it keeps its value for good. Unless the caller still holds one, or they

@@ -36,8 +36,8 @@ class CheckpointKeeper {
   /// is damaged, it throws rather than go back unasked.
   std::optional<int64_t> restore_latest(Session& session) const;
 
-  std::vector<int64_t> steps() const;  ///< Of those in the folder, in ascending order.
-  std::filesystem::path path(int64_t step) const;
+  std::vector<int64_t> steps() const;              ///< Of those in the folder, in ascending order.
+  std::filesystem::path path(int64_t step) const;  ///< Whether or not it has been saved.
 
  private:
   std::filesystem::path folder_;
@@ -55,7 +55,7 @@ struct WeightSource {
 
 struct WeightOptions {
   std::vector<Variable> variables;  ///< Those to load. If it is empty, all of the graph's.
-  /// Given a variable's name. If it is unset, each variable's source has the same name.
+  /// Called with each variable's name. If it is empty, each source has its variable's name.
   std::function<WeightSource(const std::string& variable)> source;
 };
 

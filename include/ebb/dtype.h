@@ -11,6 +11,8 @@
 
 namespace ebb {
 
+/// Arithmetic is in the first five, and only the first two carry gradients. Strings can be fed,
+/// compared and rearranged.
 enum class DType {
   kFloat32,
   kFloat64,
@@ -22,7 +24,7 @@ enum class DType {
   kBFloat16,  ///< For storage and casts only.
   kFloat16,   ///< For storage and casts only.
   kList,      ///< Of a TensorArray's flow. No Tensor holds one.
-  kResource,  ///< Reserved for graphs: no Tensor holds one.
+  kResource,  ///< Reserved. No Tensor holds one.
 };
 
 /// The C++ types in which a Tensor's values can be read and written.
@@ -35,6 +37,7 @@ concept Element = std::same_as<T, float> || std::same_as<T, double> || std::same
 template <class T>
 concept Literal = std::is_arithmetic_v<T> || std::same_as<T, std::string>;
 
+/// The dtype of a Tensor whose elements are Ts.
 template <Element T>
 inline constexpr DType kDTypeOf = std::same_as<T, float>     ? DType::kFloat32
                                   : std::same_as<T, double>  ? DType::kFloat64

@@ -1,4 +1,6 @@
 // All of Ebb, apart from "ebb/eigen.h" and the optional libraries' headers.
+//
+// What is in namespace ebb::detail is not part of the API, and may change in any release.
 // Beside `using namespace std`, write ebb::rank, ebb::identity and ebb::stack.
 #pragma once
 

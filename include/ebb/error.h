@@ -6,8 +6,9 @@
 
 namespace ebb {
 
-/// The one exception. Its message names the operation or file, the cause and the values. After it,
-/// the Graph or Session that threw is unchanged and usable.
+/// What a comment means by "throws". Its message names the operation or file, the cause and the
+/// values, in words that may change: test code() instead. After it, the Graph or Session that threw
+/// is unchanged and usable. The standard library may also throw std::bad_alloc.
 class Error : public std::runtime_error {
  public:
   enum class Code {

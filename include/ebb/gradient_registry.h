@@ -1,4 +1,5 @@
-// Which function differentiates each op type. The registry is shared by the whole process.
+// Which function differentiates each op type. The registry belongs to the process, and any thread
+// may use it. Nothing leaves it, so what a function refers to must last as long.
 #pragma once
 
 #include <functional>
@@ -15,8 +16,9 @@ namespace ebb {
 using Gradients = std::vector<std::optional<Output>>;
 
 /// Given one incoming gradient per output of `op`, emits one per input, of that input's dtype and
-/// shape. Unused floating-point outputs arrive as zeros; an output that cannot carry a gradient,
-/// such as a string, arrives empty.
+/// shape: it sums over broadcast axes itself. Unused floating-point outputs arrive as zeros; an
+/// output that cannot carry a gradient, such as a string, arrives empty. Higher orders and jvp()
+/// differentiate the operations that it adds, which must be linear in `dys`.
 using GradientFunction = std::function<Gradients(const Operation& op, const Gradients& dys)>;
 
 /// `name` is an op type, or a name for Graph::override_gradient(). Throws on a second registration.

@@ -19,8 +19,10 @@ enum class Unconnected { kNone, kZero };
 enum class Aggregation { kAddN, kTree, kAccumulate };
 
 struct GradientOptions {
-  Outputs grad_ys = {};  ///< One per y, of its dtype and shape; ones if empty.
-  Outputs stop_at = {};  ///< Held constant: gives partial derivatives.
+  /// The incoming gradient of each y, of its dtype and shape, which gives a vector-Jacobian
+  /// product. Ones if empty. They do not broadcast: unknown shapes are checked in each run.
+  Outputs grad_ys = {};
+  Outputs stop_at = {};  ///< Held constant, for partial derivatives. Each can still be an x.
   Unconnected unconnected = Unconnected::kNone;
   Aggregation aggregation = Aggregation::kAddN;
   bool colocate = false;           ///< Places each backward node with its forward one.
@@ -34,7 +36,9 @@ struct GradientOptions {
 ///     ebb::Tensor dw = session.run(*grads[0], {{x, batch}});
 ///
 /// Each result has its x's dtype and shape, or is empty if no gradient reaches x. Only floats carry
-/// gradients. Throws, leaving the graph unchanged, if an op on the way has no registered gradient.
+/// gradients. An x is any Output; if one depends on another, both get total derivatives. Throws,
+/// leaving the graph unchanged, if `ys` is empty, or if a gradient reaches an op that has none
+/// registered.
 Gradients gradients(const Outputs& ys, const Outputs& xs, const GradientOptions& options = {});
 Gradients gradients(const Output& y, const Outputs& xs, const GradientOptions& options = {});
 template <std::same_as<Variable> V>  // A template, so that a braced list still picks Outputs.
@@ -42,14 +46,16 @@ Gradients gradients(const Output& y, const std::vector<V>& xs,
                     const GradientOptions& options = {}) {
   return gradients(y, Outputs(xs.begin(), xs.end()), options);
 }
-/// Throws, saying where the path breaks, if there is none.
+/// The gradient by one x. Throws, saying where the path breaks, if none reaches it.
 Output gradient(const Output& y, const Output& x);
 
 /// The change in each y for the changes `tangents` in `xs`; zeros where it does not depend on them.
+/// Each tangent has the dtype and shape of its x.
 Outputs jvp(const Outputs& ys, const Outputs& xs, const Outputs& tangents);
-/// Of shape y.shape + x.shape. The shape of `y` must be known: it costs a backward pass an element.
+/// Of shape y.shape + x.shape, with zeros where no gradient flows. Each element of `y` costs a
+/// backward pass, so it throws unless their number is known and at most 2^20.
 Output jacobian(const Output& y, const Output& x);
-/// The second derivatives of sum(y), of shape x.shape + x.shape, which must be known.
+/// The second derivatives of sum(y), of shape x.shape + x.shape. Its cost and limit go by `x`.
 Output hessian(const Output& y, const Output& x);
 
 /// Rows `indices` of a tensor that is otherwise zero; repeated rows add up. A sparse gradient is an
@@ -60,12 +66,14 @@ struct IndexedSlices {
   Output indices;      ///< [n]
   Output dense_shape;  ///< [rank]
 };
+/// The tensor that `slices` stand for. A run that computes it fails if an index is out of range.
 Output to_dense(const IndexedSlices& slices);
 /// The rows behind an Output that to_dense() made; empty for any other.
 std::optional<IndexedSlices> as_indexed_slices(const Output& x);
 
 /// `y`'s value, with its gradient toward `xs` replaced by `backward(dy)`, which is called once,
-/// now. No gradient flows to anything else that `y` depends on.
+/// now, on a stand-in for dy. That gives an entry for each x, empty or of its dtype and shape. No
+/// gradient flows to anything else that `y` depends on. Throws if `y` is not a float.
 Output custom_gradient(const Output& y, const Outputs& xs,
                        const std::function<Gradients(Output dy)>& backward);
 

@@ -12,10 +12,11 @@ namespace ebb {
 /// An operand: an Output, a Tensor, a literal, or a braced list of these (`{batch, 28, 28}`).
 /// Literals join their neighbour's graph and take its dtype (as indices, axes or shapes they are
 /// integers); alone, they keep their C++ type. `int_tensor * 0.5` is an error, not a truncation.
-/// An Output or a Tensor always keeps its dtype.
+/// An Output or a Tensor always keeps its dtype. The items of a list must have one shape.
 class Input {
  public:
-  /// Not Input itself, or compilers would disagree on whether `{x}` is x or a list of one.
+  /// An entry of a braced list. Not Input itself, or compilers would disagree on whether `{x}` is x
+  /// or a list of one.
   struct Item {
     Item(const Output& output) : content_(output) {}
     Item(const Tensor& tensor);

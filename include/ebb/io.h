@@ -56,7 +56,7 @@ struct Table {
   std::vector<std::string> names;  ///< A column that has none is "column1", "column2" and so on.
   std::vector<Tensor> columns;
 
-  int64_t rows() const;
+  int64_t rows() const;  ///< The length of each column.
   /// Throws unless exactly one column has that name.
   const Tensor& column(std::string_view name) const;
   /// The chosen columns side by side, as [rows, chosen.size()]. Throws if one of them is text,

@@ -4,7 +4,8 @@
 //     const ebb::Output logits = head(relu(hidden(x)));
 //
 // A constructor makes the variables, named after their members: "hidden/weight". Every call and
-// every copy of a layer shares them. Sizes are at least 1, and the rank of an input must be known.
+// every copy of a layer shares them. A constructor throws for a size below 1, and a call for an
+// input whose rank is unknown, or whose dtype or sizes do not suit the layer.
 #pragma once
 
 #include <functional>

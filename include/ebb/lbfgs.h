@@ -9,6 +9,7 @@
 
 namespace ebb {
 
+/// How far one minimize() has come.
 struct LbfgsProgress {
   enum class State {
     kUnfinished,  ///< More iterations would help.

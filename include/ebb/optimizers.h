@@ -15,6 +15,7 @@
 
 namespace ebb {
 
+/// A variable, and the gradient that a step moves it against.
 struct GradientAndVariable {
   Output gradient;  ///< Of the variable's dtype and shape. It may be sparse: see IndexedSlices.
   Variable variable;

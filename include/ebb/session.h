@@ -22,8 +22,9 @@ class EagerRequest;
 class SessionState;
 }  // namespace detail
 
-/// Any Output can be fed, unless a shape was inferred from its value. The dtype must match, but a
-/// scalar is converted: floats round, integers must be exact.
+/// A value that stands for an Output in one run. Any Output can be fed, unless it is inside a loop
+/// or branch, or a shape was inferred from its value. The shape must be compatible and the dtype
+/// must match, but a scalar is converted: floats round, integers must be exact.
 struct Feed {
   Output output;
   Tensor value;
@@ -52,7 +53,7 @@ enum class Backend {
 
 struct SessionOptions {
   Backend backend = Backend::kCpu;
-  int threads = 0;              ///< 0: the cores this process may use. Never changes a result.
+  int threads = 0;              ///< Up to 1024; 0 is the cores it may use. Never changes a result.
   uint64_t seed = 0;            ///< Fixes every random draw.
   bool soft_placement = false;  ///< Run on the CPU what is placed on a missing device.
   bool check_numerics = false;  ///< Throw at the first op to give NaN or infinity, naming it.
@@ -82,9 +83,12 @@ class Callable {
     const std::array<Tensor, sizeof...(Values)> tensors{Tensor(feeds)...};
     return run(tensors);
   }
+  /// The same. Both throw as Session::run() does, and for the wrong number of feeds.
   std::span<const Tensor> run(std::span<const Tensor> feeds);
 
-  std::string explain() const;  ///< The last plan used: kernels, the ops in each, memory.
+  /// The last plan used: kernels, the ops in each, memory. Its layout may change. Throws
+  /// kFailedPrecondition before the first call.
+  std::string explain() const;
 
  private:
   friend struct detail::Access;
@@ -98,9 +102,13 @@ class Callable {
 /// Holds variables and plans. Safe to run from several threads; the graph may grow between runs.
 ///
 /// A run computes only what its fetches need, given its feeds. The first run with each set of feed
-/// shapes makes a plan, which later ones reuse. A run that throws changes no variable.
+/// shapes makes a plan, which later ones reuse. A run that throws changes no variable. Runs that
+/// assign or draw random numbers take turns, and others overlap.
+///
+/// A Session or Callable that has been moved from throws kFailedPrecondition.
 class Session {
  public:
+  /// Keeps `graph` alive. Throws for options that are out of range.
   explicit Session(const Graph& graph, const SessionOptions& options = {});
   Session(Session&& other) noexcept;
   Session& operator=(Session&& other) noexcept;
@@ -109,6 +117,11 @@ class Session {
   /// Initializes the variables that have no value yet. `feeds` serve their initial values.
   void initialize(const Feeds& feeds = {});
 
+  /// One result for each fetch, in order. They are the caller's, and later runs leave them alone.
+  ///
+  /// Throws kInvalidArgument for a feed that is missing or does not fit, and for a value that an op
+  /// refuses; kNotFound for an unknown name; kFailedPrecondition for a variable without a value;
+  /// and kResourceExhausted if the run would need more than SessionOptions::memory_limit.
   Tensor run(const Fetch& fetch, const Feeds& feeds = {});
   std::vector<Tensor> run(std::initializer_list<Fetch> fetches, const Feeds& feeds = {});
   std::vector<Tensor> run(const std::vector<Fetch>& fetches, const Feeds& feeds = {});

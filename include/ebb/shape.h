@@ -18,7 +18,7 @@ namespace ebb {
 /// Shapes of rank 6 or less never allocate.
 class Shape {
  public:
-  static constexpr int kMaxRank = 64;
+  static constexpr int kMaxRank = 64;  ///< The most axes that any tensor can have.
 
   Shape() = default;
   /// These throw if a size is below -1 or the rank is above kMaxRank.
@@ -28,9 +28,9 @@ class Shape {
 
   bool has_rank() const { return rank_ >= 0; }
   int rank() const;  ///< Throws if it is unknown.
-  int64_t operator[](
-      int axis) const;  ///< Negative axes count from the end. Throws if out of range.
-  /// Empty if the rank is unknown.
+  /// Negative axes count from the end. Throws if there is no such axis, or the rank is unknown.
+  int64_t operator[](int axis) const;
+  /// Empty if the rank is unknown. Valid until this Shape is destroyed or assigned to.
   std::span<const int64_t> dims() const& {
     return {rank_ > kInline ? large_.get() : small_.data(), rank_ > 0 ? size_t(rank_) : 0};
   }
@@ -39,7 +39,7 @@ class Shape {
   Shape with_size(int axis, int64_t size) const;     ///< A copy with one size replaced.
 
   bool is_known() const;  ///< The rank and every size are.
-  /// The product of the sizes, or -1 unless is_known(). Throws if no machine could hold so many.
+  /// The product of the sizes, or -1 unless is_known(). Throws kResourceExhausted above 2^56.
   int64_t elements() const;
   /// Whether one tensor could have both shapes.
   bool compatible_with(const Shape& other) const;

@@ -30,16 +30,19 @@ struct TensorAccess;
 ///
 /// A numeric scalar is stored in the Tensor itself and never allocates. A result from a GPU may
 /// still be on its way: reading its elements waits for it.
+///
+/// Several threads may read one Tensor, and each may write to a copy of its own.
 class Tensor {
  public:
-  Tensor();  ///< Holds nothing: what fetching an Operation gives.
+  Tensor();  ///< Holds nothing: what fetching an Operation gives. Reading it throws.
+  /// Of rank 0, with the dtype of T: `7` is int32, and `0.5` float64.
   template <Element T>
   Tensor(T scalar) : Tensor(kDTypeOf<T>, Shape(), 1) {
     mutable_values<T>()[0] = std::move(scalar);
   }
   template <Element T>
   Tensor(std::initializer_list<T>) = delete;  ///< Shape or values? Give both.
-  /// These throw unless there is one value for each element of `shape`.
+  /// These copy `values`, and throw unless there is one for each element of `shape`.
   template <Element T>
   Tensor(const Shape& shape, std::initializer_list<T> values)
       : Tensor(kDTypeOf<T>, shape, values.size()) {
@@ -52,8 +55,10 @@ class Tensor {
   }
   /// Zeros, false or empty strings. Throws if `shape` is not fully known or does not fit in memory.
   static Tensor zeros(DType dtype, const Shape& shape);
-  /// Reads the caller's memory in place, at any alignment. Ebb never writes to it, and copies
-  /// whatever it keeps beyond the call that was given it.
+  /// Reads the caller's memory in place, at any alignment. That must last as long as this Tensor,
+  /// its copies, rows() or reshape() are read. Ebb never writes to it, and copies whatever it keeps
+  /// beyond the call that was given it. Throws if `shape` is not fully known, or has elements while
+  /// `values` is null.
   template <Element T>
   static Tensor borrow(const Shape& shape, const T* values) {
     return borrow(kDTypeOf<T>, shape, values);
@@ -65,7 +70,7 @@ class Tensor {
   Tensor& operator=(Tensor&& other) noexcept;
   ~Tensor() = default;
 
-  bool has_value() const { return shape_.has_rank(); }
+  bool has_value() const { return shape_.has_rank(); }  ///< False if it holds nothing.
   DType dtype() const { return dtype_; }
   const Shape& shape() const& { return shape_; }
   Shape shape() const&& { return shape_; }
@@ -79,11 +84,13 @@ class Tensor {
     if (size_ != 1) fail_item();
     return values<T>()[0];
   }
+  /// A copy of the elements.
   template <Element T>
   std::vector<T> to_vector() const {
     const std::span<const T> all = values<T>();
     return std::vector<T>(all.begin(), all.end());
   }
+  /// Valid until this Tensor is destroyed, moved from, assigned to or written.
   template <Element T>
   std::span<const T> values() const& {
     if (dtype_ != kDTypeOf<T> || !has_value()) fail_access(kDTypeOf<T>);
@@ -91,7 +98,8 @@ class Tensor {
   }
   template <Element T>
   std::span<const T> values() const&& = delete;  ///< It would dangle.
-  /// First copies the values if they are shared or borrowed. Valid until the Tensor is copied.
+  /// First copies the values if they are shared or borrowed. Valid until this Tensor is copied,
+  /// destroyed, moved from or assigned to.
   template <Element T>
   std::span<T> mutable_values() & {
     if (dtype_ != kDTypeOf<T> || !has_value()) fail_access(kDTypeOf<T>);
@@ -103,10 +111,12 @@ class Tensor {
   std::span<const std::byte> bytes() const&& = delete;
   std::span<std::byte> mutable_bytes() &;  ///< As mutable_values(). A bool must be 0 or 1.
 
-  Tensor rows(int64_t begin, int64_t end) const;  ///< A range of axis 0, not copied.
-  Tensor reshape(const Shape& shape) const;       ///< Not copied. One size may be -1: the rest.
+  /// Rows `begin` up to `end` of axis 0, not copied. Throws unless 0 <= begin <= end <= its size.
+  Tensor rows(int64_t begin, int64_t end) const;
+  /// Not copied. One size may be -1: the rest. Throws if the number of elements would change.
+  Tensor reshape(const Shape& shape) const;
   /// Floats become integers toward zero, saturating, with NaN as 0; integers wrap; anything but
-  /// zero is true. Strings convert to nothing else.
+  /// zero is true. Throws for a cast between strings and anything else.
   Tensor cast(DType dtype) const;
 
  private:

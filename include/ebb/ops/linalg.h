@@ -1,4 +1,5 @@
 // Products, factorizations and solves. The last two axes are the matrix; any before are a batch.
+// Operands share one dtype: a float or an integer for products, and a float for the rest.
 #pragma once
 
 #include <string>
@@ -12,6 +13,7 @@ struct MatMulOptions {
   bool transpose_a = false, transpose_b = false;
 };
 /// MatMul for matrices; BatchMatMulV2, broadcasting the leading axes, for higher or unknown ranks.
+/// [..., m, k] by [..., k, n] gives [..., m, n]. A vector is an error: reshape() it first.
 Output matmul(const Input& a, const Input& b, MatMulOptions options = {});
 /// Sums over `a_axes[i]` with `b_axes[i]`. The result has a's other axes, then b's.
 Output tensordot(const Output& a, const Output& b, const std::vector<int64_t>& a_axes,
@@ -20,6 +22,8 @@ Output tensordot(const Output& a, const Output& b, const std::vector<int64_t>& a
 /// the result has the axes of "...", then the labels that appear once, in ASCII order. Axes with
 /// one label must have one size: only those of "..." broadcast.
 Output einsum(const std::string& equation, const Outputs& operands);
+
+// Each `matrix` below is square: [..., n, n].
 
 /// The lower-triangular L with L L' = matrix. It reads the lower triangle only, and its gradient
 /// is symmetric. A matrix that is not positive definite fails the run.
@@ -36,6 +40,7 @@ struct TriangularOptions {
   bool lower = true;       ///< Which triangle is read.
   bool transpose = false;  ///< Solves with the transpose of that triangle.
 };
+/// As solve(), for a triangular matrix.
 Output triangular_solve(const Output& matrix, const Output& rhs, TriangularOptions options = {});
 
 }  // namespace ebb

@@ -16,6 +16,7 @@ Output random_normal(const Graph& graph, const Input& shape, DType dtype = DType
 Output truncated_normal(const Graph& graph, const Input& shape, DType dtype = DType::kFloat32);
 
 // Initial weights of shape [..., in, out]; leading axes, such as a filter's, multiply both fans.
+// These throw unless `shape` is fully known.
 
 /// Uniform, with variance 2 / (fan_in + fan_out).
 Output glorot_uniform(const Graph& graph, const Shape& shape, DType dtype = DType::kFloat32);

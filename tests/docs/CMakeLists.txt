@@ -24,3 +24,9 @@ target_link_libraries(manual_code PRIVATE ebb::ebb $<TARGET_NAME_IF_EXISTS:ebb::
 target_compile_options(manual_code PRIVATE -O0 -Wno-unused -Wno-shadow)
 add_test(NAME docs.programs_run COMMAND manual_code)
 set_tests_properties(docs.programs_run PROPERTIES LABELS docs)
+
+foreach(check links reference)
+  add_test(NAME docs.${check} COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
+                                      -P ${CMAKE_CURRENT_SOURCE_DIR}/check_${check}.cmake)
+  set_tests_properties(docs.${check} PROPERTIES LABELS docs)
+endforeach()

@@ -57,7 +57,7 @@ struct SessionOptions {
   uint64_t seed = 0;            ///< Fixes every random draw.
   bool soft_placement = false;  ///< Run on the CPU what is placed on a missing device.
   bool check_numerics = false;  ///< Throw at the first op to give NaN or infinity, naming it.
-  int64_t memory_limit = 0;     ///< Bytes that a run may need; 0 is the machine's memory.
+  int64_t memory_limit = 0;     ///< Bytes that a run may need; 0 is the machine's or container's.
   bool tf32 = false;            ///< Let a GPU's large float32 products round operands to 11 bits.
 };
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "tensor/access.h"
+#include "tensor/elements.h"
 #include "tensor/fail.h"
 
 namespace ebb::graph_def {
@@ -58,6 +59,24 @@ void read_lists(const proto::TensorProto& from, Tensor& to) {
       fill_from_list(std::span(bits), from.half_val());
       std::ranges::copy(std::as_bytes(std::span(bits)), to.mutable_bytes().begin());
   }
+}
+
+// Of whichever dtype.
+int64_t listed_count(const proto::TensorProto& tensor) {
+  return std::max({tensor.float_val_size(), tensor.double_val_size(), tensor.int_val_size(),
+                   tensor.int64_val_size(), tensor.bool_val_size(), tensor.string_val_size(),
+                   tensor.half_val_size()});
+}
+
+// Repeating its last value, a message of a few bytes could fill the machine's memory.
+void check_repetition(const proto::TensorProto& tensor, DType dtype, const Shape& shape) {
+  constexpr int64_t kMostRepeatedBytes = 1 << 28;
+  const auto& strings = tensor.string_val();
+  const int64_t each = size_of(dtype) + (strings.empty() ? 0 : std::ssize(*strings.rbegin()));
+  if (shape.elements() - listed_count(tensor) <= kMostRepeatedBytes / each) return;
+  fail(Error::Code::kResourceExhausted,
+       "a tensor of {} lists {} values, and repeating the last would pass the limit of {}.",
+       ebb::type_name(dtype, shape), listed_count(tensor), readable_bytes(kMostRepeatedBytes));
 }
 
 // All the lengths, as varints, and then all the characters.
@@ -188,6 +207,7 @@ Tensor to_tensor(const proto::TensorProto& tensor) {
     fail("a tensor of {} has only {} bytes of content.", ebb::type_name(*dtype, shape),
          content.size());
   }
+  if (content.empty()) check_repetition(tensor, *dtype, shape);
   Tensor result = Tensor::zeros(*dtype, shape);
   if (!content.empty()) {
     read_content(content, result);
@@ -195,6 +215,13 @@ Tensor to_tensor(const proto::TensorProto& tensor) {
     read_lists(tensor, result);
   }
   return result;
+}
+
+std::optional<Tensor> repeated_scalar(const proto::TensorProto& tensor) {
+  if (!tensor.tensor_content().empty() || listed_count(tensor) > 1) return std::nullopt;
+  proto::TensorProto scalar = tensor;
+  scalar.clear_tensor_shape();
+  return to_tensor(scalar);
 }
 
 std::optional<Attr> to_attr(const proto::AttrValue& value) {

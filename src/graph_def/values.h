@@ -20,6 +20,8 @@ std::optional<DType> to_dtype(proto::DataType type);
 Shape to_shape(const proto::TensorShapeProto& shape);
 /// Throws kUnimplemented for a dtype that Ebb lacks, and kInvalidArgument if it is malformed.
 Tensor to_tensor(const proto::TensorProto& tensor);
+/// The one value of all the elements, if the message gives them that way.
+std::optional<Tensor> repeated_scalar(const proto::TensorProto& tensor);
 /// Empty for a function, or for a value of a dtype that Ebb lacks. An empty list is of ints.
 std::optional<Attr> to_attr(const proto::AttrValue& value);
 

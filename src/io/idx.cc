@@ -10,6 +10,7 @@
 #include "io/errors.h"
 #include "tensor/access.h"
 #include "tensor/fail.h"
+#include "tensor/memory.h"
 
 namespace ebb {
 namespace {
@@ -38,19 +39,30 @@ Tensor read_elements(ByteSource& source, const Shape& shape) {
     fail_damaged(fmt::format("it is truncated or corrupt: {}, more than the file holds", claim));
   }
 
-  Tensor tensor = TensorAccess::uninitialized(kDTypeOf<T>, shape);
-  std::vector<Stored> chunk(1 << 14);
-  for (std::span<T> rest = tensor.mutable_values<T>(); !rest.empty();) {
-    chunk.resize(std::min(chunk.size(), rest.size()));
-    if (!source.read(chunk.data(), chunk.size() * sizeof(Stored))) {
+  if (promised > static_cast<double>(machine_memory())) {
+    fail(Error::Code::kResourceExhausted, "{}, but this machine has {}.", claim,
+         readable_bytes(machine_memory()));
+  }
+
+  // Only reading tells how much a gzipped file or a pipe holds, so memory is taken as data arrives.
+  constexpr int64_t kPiece = 1 << 20;
+  std::vector<std::vector<Stored>> pieces;
+  for (int64_t left = shape.elements(); left > 0; left -= kPiece) {
+    std::vector<Stored>& piece = pieces.emplace_back(std::min(left, kPiece));
+    if (!source.read(piece.data(), piece.size() * sizeof(Stored))) {
       fail_damaged(fmt::format("it is truncated: {}, but has {}", claim, source.position()));
     }
-    std::transform(chunk.begin(), chunk.end(), rest.begin(), from_big_endian<Stored>);
-    rest = rest.subspan(chunk.size());
   }
   // Reaching the end also makes zlib verify its checksum.
   if (char extra = 0; source.read(&extra, 1)) {
     fail_damaged(fmt::format("it is too long: {}, but more follow", claim));
+  }
+
+  Tensor tensor = TensorAccess::uninitialized(kDTypeOf<T>, shape);
+  auto next = tensor.mutable_values<T>().begin();
+  for (std::vector<Stored>& piece : pieces) {
+    next = std::ranges::transform(piece, next, from_big_endian<Stored>).out;
+    piece = std::vector<Stored>();
   }
   return tensor;
 }

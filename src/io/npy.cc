@@ -16,6 +16,7 @@ namespace ebb {
 namespace {
 
 constexpr std::string_view kNpyMagic = "\x93NUMPY";
+constexpr int64_t kMostUnstoredStrings = 1 << 20;  // They take memory, but no room in the file.
 
 struct NpyHeader {
   std::string descr;  // "<f4"
@@ -165,6 +166,10 @@ Tensor parse_npy(const io::InputFile& file) {
   if (!bytes) io::fail_damaged("it is corrupt: its shape is " + listed(header.sizes));
   const int64_t start = 8 + length_bytes + length;
   file.expect_size(start + (type.size == 0 ? 0 : *bytes));
+  if (type.size == 0 && *bytes > kMostUnstoredStrings) {
+    fail(Error::Code::kResourceExhausted, "it claims {} strings of no width; the limit is {}.",
+         *bytes, kMostUnstoredStrings);
+  }
 
   // An array in Fortran order is its transpose in C order.
   std::vector<int> axes(header.fortran_order ? header.sizes.size() : 0);

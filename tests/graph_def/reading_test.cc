@@ -91,6 +91,21 @@ TEST(Reading, KnowsEveryEncodingOfATensor) {
   }
 }
 
+TEST(Reading, LetsNoSmallFileClaimMuchMemory) {
+  const std::string large = "tensor_shape { dim { size: 70000 } } ";
+  const Tensor sevens =
+      Session(read_content(const_node("c", "DT_INT32", large + "int_val: 7"))).run("c");
+  EXPECT_EQ(sevens.to_vector<int32_t>(), std::vector(70000, 7));
+
+  const std::string huge = "tensor_shape { dim { size: 1000000 } dim { size: 1000000 } } ";
+  const Graph g = read_content(const_node("c", "DT_FLOAT", huge + "float_val: 1"));
+  EXPECT_EQ(g.output("c").shape(), (Shape{1000000, 1000000}));
+  EXPECT_TRUE(refuses([&] { Session(g).run("c"); }, {}, Error::Code::kResourceExhausted));
+  EXPECT_TRUE(
+      refuses([&] { read_content(const_node("c", "DT_FLOAT", huge + "float_val: [1, 2]")); },
+              {"lists 2 values", "limit"}, Error::Code::kResourceExhausted));
+}
+
 TEST(Reading, NamesEachMistake) {
   const std::string a = scalar_node("a", 1);
   const std::pair<std::string, std::string_view> rows[] = {

@@ -77,6 +77,7 @@ TEST_F(Npy, NamesWhatItCannotRead) {
   expect_refusal(array("'<f4'", "(-1,)", ""), Code::kDataLoss, "header");
   expect_refusal(array("'<f4'", "(4294967296, 4294967296)", ""), Code::kDataLoss, "shape");
   expect_refusal(array("'<f4'", "(1000000000000,)", ""), Code::kDataLoss, "truncated");
+  expect_refusal(array("'|S0'", "(500000000,)", ""), Code::kResourceExhausted, "no width");
   expect_refusal(array("'|u1'", "()", "12"), Code::kDataLoss, "too long");
   const std::string whole = bytes_of(samples / "plain.npy");
   for (size_t size = 1; size < whole.size(); ++size) {

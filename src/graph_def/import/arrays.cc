@@ -14,6 +14,16 @@ Outputs convert_identity_n(Conversion& c) {
   return std::ranges::any_of(c.inputs(), ops::is_list) ? c.inputs() : convert_directly(c);
 }
 
+// A large constant of one value takes memory only in a run, which has a limit for it.
+Outputs convert_const(Conversion& c) {
+  constexpr int64_t kLarge = 1 << 16;
+  const proto::TensorProto& value = c.raw_attr("value").tensor();
+  const Shape shape = to_shape(value.tensor_shape());
+  const auto scalar = shape.elements() > kLarge ? repeated_scalar(value) : std::nullopt;
+  if (!scalar || scalar->dtype() != c.attr<DType>("dtype")) return convert_directly(c);
+  return {fill(c.graph(), shape, *scalar)};
+}
+
 // To TensorFlow, a list or a handle is a scalar.
 Output shape_of_any(const Conversion& c, const Output& x) {
   const auto dtype = c.attr<DType>("out_type");
@@ -138,6 +148,7 @@ Output convert_reverse_sequence(Conversion& c) {
 
 Converters converters::arrays() {
   return {
+      {"Const", convert_const},
       {"Snapshot", convert_to_identity},
       {"PreventGradient", convert_to_identity},
       {"GuaranteeConst", convert_to_identity},

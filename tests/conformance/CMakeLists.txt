@@ -1,7 +1,12 @@
 find_package(nlohmann_json REQUIRED)
 
+add_library(ebb_json_values STATIC json_values.cc)
+target_include_directories(ebb_json_values PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(ebb_json_values PUBLIC ebb::ebb nlohmann_json::nlohmann_json)
+target_compile_options(ebb_json_values PRIVATE ${no_optimisation})
+
 add_executable(replay replay.cc)
-target_link_libraries(replay PRIVATE ebb::ebb nlohmann_json::nlohmann_json)
+target_link_libraries(replay PRIVATE ebb_json_values)
 target_compile_options(replay PRIVATE ${light_optimisation})
 
 file(GLOB case_files CONFIGURE_DEPENDS cases/*.jsonl)

@@ -12,78 +12,22 @@
 #include <cmath>
 #include <fstream>
 #include <iostream>
-#include <nlohmann/json.hpp>
 #include <random>
 #include <sstream>
 
+#include "conformance/json_values.h"
+
 namespace {
 
-using Json = nlohmann::json;
-using ebb::DType;
+using ebb::test::attrs_of;
+using ebb::test::Json;
+using ebb::test::tensor_of;
+using ebb::test::with_element_type;
 
 struct Settings {
   ebb::SessionOptions session;
   bool eager = false;  // Fed placeholders become constants of an eager graph.
 };
-
-DType dtype_of(const Json& name) {
-  static const std::map<std::string, DType> kTypes{
-      {"float32", DType::kFloat32}, {"float64", DType::kFloat64}, {"int32", DType::kInt32},
-      {"int64", DType::kInt64},     {"uint8", DType::kUInt8},     {"bool", DType::kBool}};
-  return kTypes.at(name.get<std::string>());
-}
-
-template <class T>
-T element_of(const Json& value) {
-  if (value.is_string()) return static_cast<T>(std::stod(value.get<std::string>()));
-  if (value.is_boolean()) return static_cast<T>(value.get<bool>());
-  return value.is_number_float() ? static_cast<T>(value.get<double>())
-                                 : static_cast<T>(value.get<int64_t>());
-}
-
-template <class F>
-auto with_element_type(DType dtype, F f) {
-  switch (dtype) {
-    case DType::kFloat32:
-      return f(float{});
-    case DType::kFloat64:
-      return f(double{});
-    case DType::kInt32:
-      return f(int32_t{});
-    case DType::kInt64:
-      return f(int64_t{});
-    case DType::kUInt8:
-      return f(uint8_t{});
-    default:
-      return f(bool{});
-  }
-}
-
-ebb::Shape shape_of(const Json& dims) {
-  return dims.is_null() ? ebb::Shape::unknown() : ebb::Shape(dims.get<std::vector<int64_t>>());
-}
-
-ebb::Tensor tensor_of(const Json& t) {
-  ebb::Tensor tensor = ebb::Tensor::zeros(dtype_of(t["dtype"]), shape_of(t["shape"]));
-  with_element_type(tensor.dtype(), [&]<class T>(T) {
-    std::transform(t["data"].begin(), t["data"].end(), tensor.mutable_values<T>().begin(),
-                   element_of<T>);
-  });
-  return tensor;
-}
-
-ebb::Attr attr_of(const Json& tagged) {
-  const std::string tag = tagged.begin().key();
-  const Json& value = tagged.begin().value();
-  if (tag == "int") return value.get<int64_t>();
-  if (tag == "float") return element_of<double>(value);
-  if (tag == "bool") return value.get<bool>();
-  if (tag == "string") return value.get<std::string>();
-  if (tag == "type") return dtype_of(value);
-  if (tag == "shape") return shape_of(value);
-  if (tag == "ints") return value.get<std::vector<int64_t>>();
-  return tensor_of(value);
-}
 
 // Empty if `got` is right, else what is wrong with it.
 std::string difference(const ebb::Tensor& got, const ebb::Tensor& want, double rtol, double atol) {
@@ -137,14 +81,12 @@ class Replay {
     const Json& feeds = case_["feeds"];
     for (const Json& node : case_["nodes"]) {
       const std::string name = node["name"];
-      ebb::Attrs attrs;
-      for (const auto& [key, value] : node["attrs"].items()) attrs.emplace(key, attr_of(value));
       if (settings_.eager && feeds.contains(name + ":0")) {
         outputs_[name + ":0"] = ebb::constant(graph_, tensor_of(feeds[name + ":0"]));
         continue;
       }
       const ebb::Operation op =
-          graph_.add(node["op"].get<std::string>(), find(node["inputs"]), attrs, name);
+          graph_.add(node["op"].get<std::string>(), find(node["inputs"]), attrs_of(node), name);
       for (const ebb::Output& y : op.outputs())
         outputs_[name + ":" + std::to_string(y.index())] = y;
     }
@@ -267,16 +209,17 @@ int main(int argc, char** argv) {
 
   auto& progress = *new (mmap(nullptr, sizeof(Progress), PROT_READ | PROT_WRITE,
                               MAP_SHARED | MAP_ANONYMOUS, -1, 0)) Progress;
+  int status = 0;  // A sanitizer may fail the child as it exits.
   while (progress.next < cases.size()) {
     if (fork() == 0) {
       replay_from(progress, cases, settings);
-      _exit(0);
+      return 0;
     }
-    wait(nullptr);
+    wait(&status);
     if (progress.next < cases.size())
       std::cout << cases[progress.next++]["name"].get<std::string>() << ": crashed or hung"
                 << std::endl;
   }
   std::cout << progress.passed << "/" << cases.size() << " cases pass\n";
-  return !cases.empty() && progress.passed == cases.size() ? 0 : 1;
+  return !cases.empty() && progress.passed == cases.size() && status == 0 ? 0 : 1;
 }

@@ -7,52 +7,17 @@
 #include <chrono>
 #include <fstream>
 #include <iostream>
-#include <nlohmann/json.hpp>
 
+#include "conformance/json_values.h"
 #include "graph_def/cases.h"
 
 namespace {
 
-using ebb::DType;
+using ebb::test::attrs_of;
 using ebb::test::Case;
 using ebb::test::CaseRun;
-using Json = nlohmann::json;
-
-DType dtype_of(const Json& name) {
-  for (const DType dtype :
-       {DType::kFloat32, DType::kFloat64, DType::kInt32, DType::kInt64, DType::kUInt8}) {
-    if (to_string(dtype) == name.get<std::string>()) return dtype;
-  }
-  return DType::kBool;
-}
-
-double number_of(const Json& x) {
-  return x.is_string() ? std::stod(x.get<std::string>()) : x.get<double>();
-}
-
-ebb::Tensor tensor_of(const Json& t) {
-  const DType dtype = dtype_of(t["dtype"]);
-  const ebb::Shape shape(t["shape"].get<std::vector<int64_t>>());
-  std::vector<double> reals;
-  std::vector<int64_t> ints;
-  for (const Json& x : t["data"]) {
-    is_floating(dtype) ? reals.push_back(number_of(x))
-                       : ints.push_back(x.is_boolean() ? int64_t{x.get<bool>()} : x.get<int64_t>());
-  }
-  return (is_floating(dtype) ? ebb::Tensor(shape, reals) : ebb::Tensor(shape, ints)).cast(dtype);
-}
-
-ebb::Attr attr_of(const std::string& tag, const Json& value) {
-  if (tag == "int") return value.get<int64_t>();
-  if (tag == "float") return number_of(value);
-  if (tag == "bool") return value.get<bool>();
-  if (tag == "string") return value.get<std::string>();
-  if (tag == "type") return dtype_of(value);
-  if (tag == "tensor") return tensor_of(value);
-  if (value.is_null()) return ebb::Shape::unknown();
-  const auto ints = value.get<std::vector<int64_t>>();
-  return tag == "ints" ? ebb::Attr(ints) : ebb::Attr(ebb::Shape(ints));
-}
+using ebb::test::Json;
+using ebb::test::tensor_of;
 
 Case conformance_case(const Json& c) {
   const ebb::Graph graph;
@@ -62,11 +27,7 @@ Case conformance_case(const Json& c) {
     return found;
   };
   for (const Json& node : c["nodes"]) {
-    ebb::Attrs attrs;
-    for (const auto& [key, tagged] : node["attrs"].items()) {
-      attrs.emplace(key, attr_of(tagged.begin().key(), tagged.begin().value()));
-    }
-    graph.add(node["op"].get<std::string>(), find(node["inputs"]), attrs, node["name"]);
+    graph.add(node["op"].get<std::string>(), find(node["inputs"]), attrs_of(node), node["name"]);
   }
 
   CaseRun run{.rtol = c["rtol"], .atol = c["atol"]};

@@ -10,6 +10,7 @@ option(EBB_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(EBB_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(EBB_UNITY_BUILD "Compile in batches: quicker from scratch, slower after an edit" ON)
 option(EBB_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
+option(EBB_WITH_LIBFUZZER "Drive the fuzz targets with Clang's libFuzzer" OFF)
 set(MPI_CXX_SKIP_MPICXX ON)  # Only the C interface is used.
 find_package(MPI 3.0 QUIET COMPONENTS CXX)
 option(EBB_WITH_MPI "Build ebb::mpi" ${MPI_FOUND})
@@ -68,6 +69,9 @@ function(ebb_batch_sources target)
 endfunction()
 
 add_subdirectory(src)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+  add_compile_options(-O0)  # Optimising instrumented tests takes longer than running them.
+endif()
 if(EBB_BUILD_EXAMPLES)
   add_subdirectory(examples)
 endif()

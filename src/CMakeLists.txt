@@ -38,12 +38,21 @@ target_compile_options(ebb PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:-fno-seman
 # A project that includes Ebb and names no build type still gets a fast library.
 target_compile_options(ebb PRIVATE $<$<STREQUAL:$<CONFIG>,>:-O2>)
 
-if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
-  # With a check at each of its unrolled accesses, this file would take ten minutes to optimise.
-  set_source_files_properties(backends/cpu/simd/chains.cc PROPERTIES COMPILE_OPTIONS -O0)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=.*undefined")
+  # With checks at each unrolled access, each of these files would take minutes to optimise.
+  # Products are too slow to test that way, so they give up UBSan instead.
+  set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS -O0)
+  set_source_files_properties(backends/cpu/simd/gemm.cc PROPERTIES COMPILE_OPTIONS -fno-sanitize=undefined)
 else()
   # The vector loops are only usable when optimised, whatever the build type.
   set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS -O3)
+endif()
+if(EBB_WITH_LIBFUZZER)
+  # Tracing the kernels' loops would slow them tenfold, and teach a fuzzer little.
+  set_property(SOURCE ${simd_sources} ${cpu_sources} APPEND
+               PROPERTY COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+  target_compile_options(ebb PRIVATE -fsanitize=fuzzer-no-link)
 endif()
 
 if(EBB_WITH_PROTOBUF)

@@ -17,9 +17,9 @@ add_package_step(includes_point_one_way "" ${CMAKE_COMMAND} -DROOT=${PROJECT_SOU
                  -P ${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake)
 add_package_step(clean "" ${CMAKE_COMMAND} -E rm -rf ${scratch})
 
-# Configuring is enough here: building would compile the whole library again.
-add_package_step(fetch_content clean
-                 ${configure_consumer} -B ${scratch}/fetched -DEBB_SOURCE=${PROJECT_SOURCE_DIR})
+# This only configures, from the working tree. .ci/fetch_content clones, builds and trains.
+add_package_step(fetch_content clean ${configure_consumer} -B ${scratch}/fetched -DEBB_GIT_URL=unused
+                 -DEBB_GIT_TAG=main -DFETCHCONTENT_SOURCE_DIR_EBB=${PROJECT_SOURCE_DIR})
 
 if(EBB_INSTALL)
   add_package_step(install clean

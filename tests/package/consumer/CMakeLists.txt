@@ -1,10 +1,10 @@
-# A user's project. It takes Ebb from EBB_SOURCE if that is set, and otherwise finds it installed.
+# A user's project. It fetches Ebb if EBB_GIT_URL is set, and otherwise finds it installed.
 cmake_minimum_required(VERSION 3.25)
 project(consumer CXX)
 
-if(EBB_SOURCE)
+if(EBB_GIT_URL)
   include(FetchContent)
-  FetchContent_Declare(ebb SOURCE_DIR ${EBB_SOURCE})
+  FetchContent_Declare(ebb GIT_REPOSITORY ${EBB_GIT_URL} GIT_TAG ${EBB_GIT_TAG})
   FetchContent_MakeAvailable(ebb)
 elseif(WITH_SUMMARY)
   find_package(ebb 0.1 REQUIRED COMPONENTS summary graph_def)

@@ -11,7 +11,20 @@ target_link_libraries(ebb_test_support INTERFACE ebb::ebb GTest::gmock GTest::gt
 # Optimising the tests' own code takes longer than it saves, except a little in those that compute.
 set(light_optimisation $<$<CONFIG:Release>:-O1>)
 set(no_optimisation $<$<CONFIG:Release>:-O0>)
-set(suites_that_compute cpu io ops plan simd)
+set(suites_that_compute cpu io plan simd)
+
+# GoogleTest's headers take longer to read than most tests do, so unoptimised ones share them.
+file(CONFIGURE OUTPUT empty.cc CONTENT "")
+add_library(ebb_test_headers OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/empty.cc)
+target_link_libraries(ebb_test_headers PRIVATE GTest::gmock)
+target_compile_features(ebb_test_headers PRIVATE cxx_std_20)
+target_compile_options(ebb_test_headers PRIVATE -O0)
+target_precompile_headers(ebb_test_headers PRIVATE <gmock/gmock.h> <filesystem> <fstream> <random>
+                                                   <thread>)
+function(ebb_compile_quickly target)
+  target_compile_options(${target} PRIVATE -O0)
+  target_precompile_headers(${target} REUSE_FROM ebb_test_headers)
+endfunction()
 
 # One program, NAME_test, from the *_test.cc files of a folder, with a ctest entry for each TEST.
 function(ebb_add_tests name folder)
@@ -23,7 +36,7 @@ function(ebb_add_tests name folder)
     if(name IN_LIST suites_that_compute)
       target_compile_options(${name}_test PRIVATE ${light_optimisation})
     else()
-      target_compile_options(${name}_test PRIVATE ${no_optimisation})
+      ebb_compile_quickly(${name}_test)
     endif()
     gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${name})
   endif()

@@ -7,7 +7,7 @@ set(launcher ${CMAKE_COMMAND} -E env OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_
 add_executable(mpi_ranks_test collectives_test.cc tasks_test.cc training_test.cc)
 ebb_batch_sources(mpi_ranks_test)
 target_link_libraries(mpi_ranks_test PRIVATE ebb_test_support ebb::mpi)
-target_compile_options(mpi_ranks_test PRIVATE ${no_optimisation})
+ebb_compile_quickly(mpi_ranks_test)
 add_test(NAME mpi.alone COMMAND mpi_ranks_test --gtest_brief=1)
 foreach(ranks 2 4)
   add_test(NAME mpi.${ranks}_ranks
@@ -21,7 +21,7 @@ target_link_libraries(mpi_job PRIVATE ebb::mpi MPI::MPI_CXX)
 target_compile_options(mpi_job PRIVATE ${no_optimisation})
 add_executable(mpi_launch_test launch_test.cc)
 target_link_libraries(mpi_launch_test PRIVATE ebb_test_support)
-target_compile_options(mpi_launch_test PRIVATE ${no_optimisation})
+ebb_compile_quickly(mpi_launch_test)
 list(JOIN launcher "' '" quoted_launcher)
 set(EBB_MPI_LAUNCHER "'${quoted_launcher}'" PARENT_SCOPE)
 target_compile_definitions(mpi_launch_test PRIVATE EBB_MPI_LAUNCHER="'${quoted_launcher}'"

@@ -4,7 +4,7 @@ ebb_batch_sources(ops_test)
 target_link_libraries(ops_test PRIVATE ebb_test_support)
 
 # Tables of rows run once, and optimising them takes far longer than it could save.
-target_compile_options(ops_test PRIVATE -O0)
+ebb_compile_quickly(ops_test)
 
 gtest_discover_tests(ops_test DISCOVERY_MODE PRE_TEST TEST_FILTER "Gradients.*"
                      PROPERTIES LABELS gradients)

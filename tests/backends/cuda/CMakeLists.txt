@@ -11,6 +11,7 @@ add_custom_target(gpu_checks DEPENDS cuda_test replay bench)
 
 add_executable(cuda_cache_test disk_cache_test.cc)
 target_link_libraries(cuda_cache_test PRIVATE ebb_test_support)
+ebb_compile_quickly(cuda_cache_test)
 gtest_discover_tests(cuda_cache_test DISCOVERY_MODE PRE_TEST PROPERTIES LABELS cuda)
 
 file(GLOB case_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/conformance/cases/*.jsonl)

@@ -7,16 +7,17 @@ find_package(ZLIB REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cc backends/reference/*.cc io/csv/*.cc
                                      session/staged/*.cc)
-list(FILTER sources EXCLUDE REGEX "/(mpi|protobuf)/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/(c_api|graph_def|mpi|protobuf)/[^/]*$")
 file(GLOB cpu_sources CONFIGURE_DEPENDS backends/cpu/*.cc)
 file(GLOB simd_sources CONFIGURE_DEPENDS backends/cpu/simd/*.cc)
-list(FILTER sources EXCLUDE REGEX "/graph_def/[^/]*$")
-list(FILTER sources EXCLUDE REGEX "/c_api/[^/]*$")
-add_library(ebb ${sources})
-ebb_batch_sources(ebb)
-# The kernels stay out of the batches, so that their inlining does not depend on them.
-target_sources(ebb PRIVATE ${simd_sources} ${cpu_sources})
+add_library(ebb ${sources} ${cpu_sources})
 include(backends/cuda/cuda.cmake)
+ebb_batch_sources(ebb)
+target_sources(ebb PRIVATE ${simd_sources})  # Each includes itself, once for each instruction set.
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+  # The kernels stay out of the batches, so that their inlining does not depend on them.
+  set_source_files_properties(${cpu_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endif()
 add_library(ebb::ebb ALIAS ebb)
 # Position-independent even when static, so that it can go into a plug-in or a Python module.
 set_target_properties(ebb PROPERTIES POSITION_INDEPENDENT_CODE ON
@@ -42,7 +43,8 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=.*undefined")
   # With checks at each unrolled access, each of these files would take minutes to optimise.
   # Products are too slow to test that way, so they give up UBSan instead.
   set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS -O0)
-  set_source_files_properties(backends/cpu/simd/gemm.cc PROPERTIES COMPILE_OPTIONS -fno-sanitize=undefined)
+  set_source_files_properties(backends/cpu/simd/gemm.cc
+                              PROPERTIES COMPILE_OPTIONS -fno-sanitize=undefined)
 else()
   # The vector loops are only usable when optimised, whatever the build type.
   set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS -O3)

@@ -71,6 +71,7 @@ if(EBB_WITH_PROTOBUF)
   add_subdirectory(summary)
 endif()
 ebb_add_tests(acceptance acceptance)
+ebb_add_tests(guest guest)
 
 add_subdirectory(conformance)
 if(EBB_WITH_PROTOBUF)

@@ -10,6 +10,7 @@
 #include "protobuf/record_file.h"
 #include "tensor/access.h"
 #include "tensor/fail.h"
+#include "tensor/float_mode.h"
 #include "tensor/printable.h"
 
 namespace ebb {
@@ -68,6 +69,7 @@ void for_each_finite(const Tensor& values, const Visit& visit) {
 }
 
 schema::Histogram histogram_of(const Tensor& values, int buckets) {
+  const DefaultFloatMode float_mode;
   double least = HUGE_VAL, greatest = -HUGE_VAL, count = 0, sum = 0, squares = 0;
   for_each_finite(values, [&](double x) {
     least = std::min(least, x);
@@ -108,6 +110,12 @@ class SummaryWriter::State {
   explicit State(const std::filesystem::path& folder) : file_(new_event_file(folder)) {}
 
   void write(schema::Event& event, int64_t step) {
+    if (getpid() != process_) {
+      fail(Error::Code::kFailedPrecondition,
+           "Cannot write to \"{}\" after fork(): that would overwrite the parent's events. Make "
+           "another SummaryWriter in this process.",
+           path().string());
+    }
     event.set_step(step);
     const std::scoped_lock lock(mutex_);
     event.set_wall_time(static_cast<double>(microseconds_since_1970()) / 1e6);
@@ -116,6 +124,7 @@ class SummaryWriter::State {
   const std::filesystem::path& path() const { return file_->path(); }
 
  private:
+  const pid_t process_ = getpid();
   std::mutex mutex_;
   std::unique_ptr<RecordFile> file_;
 };

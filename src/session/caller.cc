@@ -1,6 +1,7 @@
 #include "session/caller.h"
 
 #include <algorithm>
+#include <new>
 
 #include "plan/cancellation.h"
 #include "profile/spans.h"
@@ -135,6 +136,9 @@ void Caller::run_checked(std::span<const Tensor> feeds) {
     runner_->run(feeds, results_);
   } catch (const ir::Failure& failure) {
     throw named_error(failure, request);
+  } catch (const std::bad_alloc&) {
+    runner_.reset();  // One of its tasks may be half made.
+    throw;
   }
 }
 

@@ -1,5 +1,7 @@
 #include "session/custom_call.h"
 
+#include <new>
+
 #include "ebb/custom_op.h"
 #include "tensor/access.h"
 #include "tensor/fail.h"
@@ -18,6 +20,8 @@ std::vector<Tensor> call_custom_op(const Node& node, const std::vector<Tensor>& 
         owned(node.def->custom->compute(owned(inputs), {node.attrs.begin(), node.attrs.end()}));
   } catch (const Error& error) {
     fail(error.code(), "{}: {}", node.label(), error.what());
+  } catch (const std::bad_alloc&) {
+    fail(Error::Code::kResourceExhausted, "{}: the process is out of memory.", node.label());
   } catch (const std::exception& error) {
     fail("{}: {}", node.label(), error.what());
   }

@@ -31,8 +31,9 @@ class LruCache {
 
   void insert(uint64_t hash, std::shared_ptr<const T> value, int64_t bytes) {
     const std::scoped_lock lock(mutex_);
-    entries_.push_front({hash, bytes, std::move(value)});
-    index_.emplace(hash, entries_.begin());
+    std::list<Entry> added{{hash, bytes, std::move(value)}};  // Apart, until nothing can throw.
+    index_.emplace(hash, added.begin());
+    entries_.splice(entries_.begin(), added);
     bytes_ += bytes;
     while (entries_.size() > (bytes_ > kMostBytes ? kLeastEntries : most_entries_)) {
       auto at = index_.equal_range(entries_.back().hash).first;

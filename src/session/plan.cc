@@ -9,6 +9,7 @@
 #include "session/relay.h"
 #include "tensor/access.h"
 #include "tensor/fail.h"
+#include "tensor/float_mode.h"
 
 namespace ebb {
 namespace {
@@ -55,6 +56,7 @@ Plan::Plan(std::shared_ptr<const Stage> stage, std::span<const Tensor> feeds,
            const SessionOptions& options, Devices& devices, CellStore& cells)
     : stage_(std::move(stage)) {
   const profiling::Span span(profiling::Span::kPlanning);
+  const DefaultFloatMode float_mode;
   LoweredStage lowered = lower(*stage_, feeds, options);
   pins_ = std::move(lowered.pins);
   results_ = std::move(lowered.results);
@@ -88,7 +90,8 @@ Plan::Plan(std::shared_ptr<const Stage> stage, std::span<const Tensor> feeds,
     if (needed <= static_cast<double>(limit)) return;
     fail(Error::Code::kResourceExhausted, "This run needs at least {}, but {} is {}.{}",
          readable_bytes(static_cast<int64_t>(std::min(needed, 0x1p62))),
-         options.memory_limit > 0 ? "SessionOptions::memory_limit" : "the machine's memory",
+         options.memory_limit > 0 ? "SessionOptions::memory_limit"
+                                  : "the memory of this machine or container",
          readable_bytes(limit), largest);
   };
   // Refusing the absurd first keeps a back end's offsets far from overflow.

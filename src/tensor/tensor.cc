@@ -6,7 +6,9 @@
 #include "tensor/access.h"
 #include "tensor/elements.h"
 #include "tensor/fail.h"
+#include "tensor/float_mode.h"
 #include "tensor/memory.h"
+#include "tensor/out_of_memory.h"
 
 namespace ebb {
 
@@ -55,12 +57,14 @@ struct WithTail {
 // A small one takes one plain allocation, which costs a fraction of an aligned one.
 std::shared_ptr<detail::Storage> make_storage(int64_t bytes) {
   constexpr int64_t kMostSmall = int64_t{64} << 10;
-  if (bytes > kMostSmall) return std::make_shared<detail::Storage>(bytes);
-  std::byte* tail = nullptr;
-  auto storage = std::allocate_shared<detail::Storage>(WithTail<detail::Storage>(bytes, &tail));
-  storage->memory = tail;
-  storage->capacity = bytes;
-  return storage;
+  return reporting_memory("make a Tensor", [&] {
+    if (bytes > kMostSmall) return std::make_shared<detail::Storage>(bytes);
+    std::byte* tail = nullptr;
+    auto storage = std::allocate_shared<detail::Storage>(WithTail<detail::Storage>(bytes, &tail));
+    storage->memory = tail;
+    storage->capacity = bytes;
+    return storage;
+  });
 }
 
 int64_t known_elements(const Shape& shape) {
@@ -98,8 +102,10 @@ Tensor::Tensor(DType dtype, const Shape& shape, size_t count)
     if (bytes > machine_memory()) {
       fail(Error::Code::kResourceExhausted, "{} does not fit in memory.", type_name(dtype, shape));
     }
-    storage_ = std::make_shared<detail::Storage>();
-    storage_->strings.resize(count);
+    reporting_memory("make a Tensor", [&] {
+      storage_ = std::make_shared<detail::Storage>();
+      storage_->strings.resize(count);
+    });
     data_ = storage_->strings.data();
   } else if (size_ > 1) {
     storage_ = make_storage(bytes);
@@ -150,7 +156,9 @@ void* Tensor::own() {
     Tensor copy(dtype_, shape_, size_);
     void* to = const_cast<void*>(copy.data());
     if (dtype_ == DType::kString) {
-      std::copy_n(static_cast<const std::string*>(data_), size_, static_cast<std::string*>(to));
+      reporting_memory("copy a Tensor", [&] {
+        std::copy_n(static_cast<const std::string*>(data_), size_, static_cast<std::string*>(to));
+      });
     } else {
       std::memcpy(to, data(), size_ * size_of(dtype_));
     }
@@ -218,6 +226,7 @@ Tensor Tensor::cast(DType dtype) const {
     fail("Cannot cast {} to {}.", type_name(dtype_, shape_), dtype);
   }
   Tensor result(dtype, shape_, size_);
+  const DefaultFloatMode float_mode;
   with_type(dtype_, [&]<class From>(From) {
     with_type(dtype, [&]<class To>(To) {
       const From* from = static_cast<const From*>(data());

@@ -3,12 +3,12 @@
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
-#include <malloc.h>
 
 #include <cmath>
 #include <vector>
 
 #include "ebb/ebb.h"
+#include "heap_bytes.h"
 #include "refusals.h"
 
 namespace ebb::test {
@@ -20,12 +20,6 @@ inline std::vector<double> numbers(const Output& x) { return numbers(x.value());
 
 inline auto near(const std::vector<double>& expected, double tolerance = 1e-12) {
   return testing::Pointwise(testing::DoubleNear(tolerance), expected);
-}
-
-/// Always 0 under a sanitizer, which has a heap of its own.
-inline int64_t heap_bytes() {
-  const struct mallinfo2 heap = mallinfo2();
-  return static_cast<int64_t>(heap.uordblks + heap.hblkhd);
 }
 
 }  // namespace ebb::test

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 #include <google/protobuf/unknown_field_set.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <bit>
@@ -170,6 +171,17 @@ TEST_F(Summaries, LoseOnlyTheEventThatDoesNotFit) {
   EXPECT_EQ(events_in(log.path()).size(), 1);
   log.scalar("x", 2, 0);
   EXPECT_EQ(last_value().float32(2), 2);
+}
+
+TEST_F(Summaries, AreNotOverwrittenByAForkedChild) {
+  const auto write = [&] { log.scalar("x", 1, 0); };
+  const pid_t child = fork();
+  ASSERT_NE(child, -1);
+  if (child == 0) _exit(refuses(write, {"after fork()"}, Error::Code::kFailedPrecondition) ? 0 : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  EXPECT_EQ(events_in(log.path()).size(), 1);
 }
 
 TEST_F(Summaries, RefuseMistakes) {

@@ -10,6 +10,7 @@
 #include "plan/cancellation.h"
 #include "plan/observer.h"
 #include "tensor/fail.h"
+#include "tensor/float_mode.h"
 #include "tensor/memory.h"
 
 namespace ebb::cpu {
@@ -110,6 +111,7 @@ class CpuExecutable final : public plan::Executable, plan::Timed {
   }
 
   void run(std::byte* const* buffers) const override {
+    const DefaultFloatMode float_mode;
     std::byte* shared = buffers[plan::kArena] + schedule_.arena_bytes;
     const Frame frame{buffers, pool_, shared, shared + scratch_.shared, scratch_.per_worker};
     if (plan::Observer::current() != nullptr) [[unlikely]] {

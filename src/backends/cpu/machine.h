@@ -2,8 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <string>
 
 namespace ebb::cpu {
 
@@ -12,9 +10,5 @@ struct Caches {
   int64_t level1, level2;
 };
 const Caches& caches();
-
-/// The tightest CPU quota, in cores rounded up, on this process's control group (version 1 or 2)
-/// and those above it. `root` is put before /proc and /sys.
-std::optional<int> cpu_quota(const std::string& root = "");
 
 }  // namespace ebb::cpu

@@ -5,6 +5,7 @@
 #include "backends/reference/reference.h"
 #include "backends/reference/rules.h"
 #include "ir/random.h"
+#include "tensor/float_mode.h"
 
 namespace ebb::reference {
 namespace {
@@ -44,6 +45,7 @@ Tensor value_of(const ir::Check& check, const ir::Node& node, Operands operands)
 }  // namespace
 
 Tensor evaluate(const ir::Node& node, std::span<const Tensor> operands) {
+  const DefaultFloatMode float_mode;
   return std::visit([&](const auto& primitive) { return value_of(primitive, node, operands); },
                     node.primitive);
 }

@@ -8,6 +8,7 @@
 #include "session/staged/routine.h"
 #include "tensor/access.h"
 #include "tensor/fail.h"
+#include "tensor/float_mode.h"
 
 namespace ebb::staged {
 namespace {
@@ -25,24 +26,26 @@ class ListTask final : public HostTask {
   using Rule = Datum (ListTask::*)();
 
   static Rule rule_for(const Node& node) {
-    static const std::map<std::string_view, Rule> kRules{{"TensorListReserve", &ListTask::reserve},
-                                                         {"TensorListSetItem", &ListTask::set_item},
-                                                         {"TensorListGetItem", &ListTask::get_item},
-                                                         {"TensorListStack", &ListTask::stack},
-                                                         {"TensorListLength", &ListTask::length},
-                                                         {"TensorListResize", &ListTask::resize},
-                                                         {"ListCast", &ListTask::pass_on},
-                                                         {"ListZeros", &ListTask::no_elements},
-                                                         {"ListAdd", &ListTask::add},
-                                                         {"ListFill", &ListTask::fill},
-                                                         {"ListPick", &ListTask::pick},
-                                                         {"ListOfList", &ListTask::list_of_list},
-                                                         {"ListErase", &ListTask::erase},
-                                                         {"ListSplit", &ListTask::split},
-                                                         {"ListJoin", &ListTask::join},
-                                                         {"ListConcat", &ListTask::concat},
-                                                         {"ListCut", &ListTask::cut}};
-    return node.def->passes_lists ? &ListTask::pass_on : kRules.at(node.def->type);
+    // Never destroyed: a static object's destructor may run a Session.
+    static const auto* const kRules =
+        new std::map<std::string_view, Rule>{{"TensorListReserve", &ListTask::reserve},
+                                             {"TensorListSetItem", &ListTask::set_item},
+                                             {"TensorListGetItem", &ListTask::get_item},
+                                             {"TensorListStack", &ListTask::stack},
+                                             {"TensorListLength", &ListTask::length},
+                                             {"TensorListResize", &ListTask::resize},
+                                             {"ListCast", &ListTask::pass_on},
+                                             {"ListZeros", &ListTask::no_elements},
+                                             {"ListAdd", &ListTask::add},
+                                             {"ListFill", &ListTask::fill},
+                                             {"ListPick", &ListTask::pick},
+                                             {"ListOfList", &ListTask::list_of_list},
+                                             {"ListErase", &ListTask::erase},
+                                             {"ListSplit", &ListTask::split},
+                                             {"ListJoin", &ListTask::join},
+                                             {"ListConcat", &ListTask::concat},
+                                             {"ListCut", &ListTask::cut}};
+    return node.def->passes_lists ? &ListTask::pass_on : kRules->at(node.def->type);
   }
 
   void compute() override {
@@ -139,6 +142,7 @@ class ListTask final : public HostTask {
     if (a.kind() != nullptr) {
       if (!is_floating(a.kind()->dtype)) fail("cannot add elements of {}.", a.kind()->dtype);
       Datum total = a.is_writable() ? a : new_tensor(a.kind());
+      const DefaultFloatMode float_mode;
       (a.kind()->dtype == DType::kFloat32 ? add_numbers<float> : add_numbers<double>)(a, b, total);
       return total;
     }

@@ -3,20 +3,13 @@
 #include <gtest/gtest.h>
 #include <pthread.h>
 #include <sched.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cfenv>
 #include <chrono>
-#include <filesystem>
-#include <fstream>
-#include <map>
-#include <string>
 #include <thread>
 #include <vector>
-
-#include "backends/cpu/machine.h"
 
 namespace ebb::cpu {
 namespace {
@@ -72,17 +65,18 @@ TEST(ThreadPool, ServesSeveralCallersAndNestedJobs) {
   other.join();
 }
 
-TEST(ThreadPool, WorkersRoundAsTheCallerDoes) {
+TEST(ThreadPool, WorkersRoundToNearestWhoeverStartsThem) {
   ThreadPool pool(3);
-  for (const int rounding : {FE_TONEAREST, FE_UPWARD, FE_TONEAREST}) {
-    std::fesetround(rounding);
-    std::vector<float> sums(3);
-    on_every_thread(pool, [&](int worker) {
-      const volatile float tiny = 1e-20F;
-      sums[worker] = 1 + tiny;
-    });
-    for (const float sum : sums) EXPECT_EQ(sum > 1, rounding == FE_UPWARD);
-  }
+  std::vector<float> sums(3);
+  std::fesetround(FE_UPWARD);
+  on_every_thread(pool, [&](int worker) {
+    const volatile float tiny = 1e-20F;
+    sums[worker] = 1 + tiny;
+  });
+  std::fesetround(FE_TONEAREST);
+  EXPECT_GT(sums[0], 1);
+  EXPECT_EQ(sums[1], 1);
+  EXPECT_EQ(sums[2], 1);
 }
 
 #if defined(__GLIBC__) && !defined(__SANITIZE_THREAD__) && !defined(__SANITIZE_ADDRESS__)
@@ -112,41 +106,6 @@ TEST(AvailableCores, FollowTheAffinityMask) {
   }).join();
 }
 #endif
-
-TEST(AvailableCores, FollowTheTightestQuota) {
-  const struct {
-    const char *why, *groups;
-    std::map<std::string, std::string> files;
-    std::optional<int> cores;
-  } cases[] = {
-      {"no control groups", "", {}, {}},
-      {"version 2 without a limit", "0::/\n", {{"cpu.max", "max 100000\n"}}, {}},
-      {"a fraction is rounded up", "0::/\n", {{"cpu.max", "250000 100000\n"}}, 3},
-      {"a parent is tighter", "0::/a/b\n", {{"a/b/cpu.max", "8 1"}, {"a/cpu.max", "2 1"}}, 2},
-      {"version 1 without a limit",
-       "2:cpu:/\n",
-       {{"cpu/cpu.cfs_quota_us", "-1"}, {"cpu/cpu.cfs_period_us", "100"}},
-       {}},
-      {"version 1, mounted at the container's own group",
-       "3:cpuset:/x\n2:cpu,cpuacct:/pod/1\n",
-       {{"cpu/cpu.cfs_quota_us", "400"},
-        {"cpu/cpu.cfs_period_us", "100"},
-        {"cpu/x/cpu.max", "1 1"}},
-       4},
-      {"nonsense", "0::/\n", {{"cpu.max", "5 0"}}, {}},
-  };
-  const std::filesystem::path root = testing::TempDir() + "ebb_quota_" + std::to_string(getpid());
-  const auto write = [](const std::filesystem::path& path, const std::string& text) {
-    std::filesystem::create_directories(path.parent_path());
-    std::ofstream(path) << text;
-  };
-  for (const auto& c : cases) {
-    write(root / "proc/self/cgroup", c.groups);
-    for (const auto& [path, text] : c.files) write(root / "sys/fs/cgroup" / path, text);
-    EXPECT_EQ(cpu_quota(root), c.cores) << c.why;
-    std::filesystem::remove_all(root);
-  }
-}
 
 }  // namespace
 }  // namespace ebb::cpu

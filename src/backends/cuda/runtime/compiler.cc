@@ -28,7 +28,7 @@ struct Nvrtc {
 };
 
 const Nvrtc& nvrtc() try {
-  static const Nvrtc loaded;
+  static const Nvrtc& loaded = *new Nvrtc;  // A static object's destructor may run a Session.
   return loaded;
 } catch (const Error& error) {
   fail(Error::Code::kUnavailable, "Cannot use a GPU without NVRTC, which compiles its kernels: {}.",

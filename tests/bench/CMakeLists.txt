@@ -27,10 +27,11 @@ if(benchmark_FOUND)
   target_link_libraries(bench_maps PRIVATE ebb::ebb benchmark::benchmark)
 endif()
 
-foreach(name chain eager loop)
+foreach(name chain eager loop memory)
   add_executable(bench_${name} ${name}.cc)
   target_link_libraries(bench_${name} PRIVATE ebb::ebb)
 endforeach()
+target_include_directories(bench_memory PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 
 if(EBB_WITH_MPI)
   add_executable(bench_ranks ranks.cc)

@@ -23,6 +23,14 @@ int place_among_values(const FunctionState& function, Edge edge) {
   return static_cast<int>(found - function.values.begin());
 }
 
+// Planning, running and differentiating a function each recurse into those that it holds.
+void expect_shallow(const FunctionState* parent) {
+  constexpr int kDeepest = 100;
+  for (int depth = 1; parent != nullptr; parent = parent->parent) {
+    if (++depth > kDeepest) fail("Loops, branches and calls nest at most {} deep.", kDeepest);
+  }
+}
+
 // How a gradient's function comes by a value that its forward operation had.
 class ForwardValues {
  public:
@@ -158,6 +166,7 @@ FunctionBuilder::FunctionBuilder(const Graph& graph, const Options& options)
       closure_{std::make_shared<FunctionState>()},
       first_node_(Access::state(graph).nodes.size()) {
   Context context = Access::context(graph);
+  expect_shallow(context.function.get());
   FunctionState& function = *closure_.function;
   function.graph = Access::state(graph).weak_from_this();
   function.parent = context.function.get();

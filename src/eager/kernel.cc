@@ -8,6 +8,7 @@
 #include "profile/spans.h"
 #include "tensor/access.h"
 #include "tensor/fail.h"
+#include "tensor/float_mode.h"
 
 namespace ebb::eager {
 namespace {
@@ -30,11 +31,11 @@ void expect_room(const Node& node, double bytes, const SessionOptions& options) 
   const int64_t limit = options.memory_limit > 0 ? options.memory_limit : machine_memory();
   if (bytes <= static_cast<double>(limit)) return;
   refuse(node, Error::Code::kResourceExhausted,
-         fmt::format(
-             "it needs at least {}, but {} is {}.",
-             readable_bytes(static_cast<int64_t>(std::min(bytes, 0x1p62))),
-             options.memory_limit > 0 ? "SessionOptions::memory_limit" : "the machine's memory",
-             readable_bytes(limit)));
+         fmt::format("it needs at least {}, but {} is {}.",
+                     readable_bytes(static_cast<int64_t>(std::min(bytes, 0x1p62))),
+                     options.memory_limit > 0 ? "SessionOptions::memory_limit"
+                                              : "the memory of this machine or container",
+                     readable_bytes(limit)));
 }
 
 }  // namespace
@@ -80,6 +81,7 @@ int64_t Kernel::estimated_bytes() const {
 }
 
 Kernel::Compiled Kernel::compile(const Node& node, bool with_results) const {
+  const DefaultFloatMode float_mode;
   ir::Program program = lowered_.program;
   if (!with_results) {
     program.results.clear();

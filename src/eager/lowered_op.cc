@@ -6,6 +6,7 @@
 #include "ir/random.h"
 #include "tensor/access.h"
 #include "tensor/fail.h"
+#include "tensor/float_mode.h"
 
 namespace ebb::eager {
 namespace {
@@ -130,6 +131,7 @@ class OpLowering final : public Lowering {
 
 LoweredOp lower_op(const Operands& operands, std::span<const int64_t> sizes,
                    const SessionOptions& options) {
+  const DefaultFloatMode float_mode;
   return OpLowering(operands, sizes, options).run();
 }
 

@@ -103,7 +103,9 @@ Scope Access::enter(const Graph& graph, Context context) {
 Scope::Scope(std::shared_ptr<GraphState> graph, std::shared_ptr<const Context> context)
     : graph_(std::move(graph)), context_(std::move(context)), thread_(std::this_thread::get_id()) {
   const std::scoped_lock lock(graph_->mutex);
-  graph_->scopes[thread_].push_back(context_);
+  // A failed allocation must not leave an empty stack.
+  const auto [stack, first] = graph_->scopes.try_emplace(thread_, 1, context_);
+  if (!first) stack->second.push_back(context_);
 }
 
 Scope::~Scope() {

@@ -88,8 +88,8 @@ void Roster::drop(std::shared_ptr<const void> reference) {
 }
 
 void Roster::keep_lists(Node& node) {
-  constexpr size_t kMostSpares = 64, kMostItems = 8;
-  if (spares_.size() == kMostSpares ||
+  constexpr size_t kMostItems = 8;
+  if (spares_.size() == spares_.capacity() ||
       node.inputs.capacity() + node.outputs.capacity() > kMostItems)
     return;
   node.inputs.clear();
@@ -99,7 +99,8 @@ void Roster::keep_lists(Node& node) {
 }
 
 void Roster::lend_lists(Node& node) {
-  if (spares_.empty()) return;
+  constexpr size_t kMostSpares = 64;
+  if (spares_.empty()) return spares_.reserve(kMostSpares);  // A destructor must not have to.
   auto& [inputs, outputs, attrs] = spares_.back();
   node.inputs.swap(inputs);
   node.outputs.swap(outputs);
@@ -156,13 +157,14 @@ std::string Roster::free_name(const CountedNode& node) const {
 
 void Roster::claim_name(CountedNode& node) {
   node.name = free_name(node);
+  // Whatever allocates comes before the node counts as named.
+  const std::optional<NumberedName> numbered = as_numbered(node.name);
+  Family* family = numbered ? &families_[numbered->stem] : nullptr;
   names_.insert(node);
   node.named_ = true;
-  if (const std::optional<NumberedName> numbered = as_numbered(node.name)) {
-    Family& family = families_[numbered->stem];
-    ++family.members;
-    family.next = std::max(family.next, numbered->number + 1);
-  }
+  if (!numbered) return;
+  ++family->members;
+  family->next = std::max(family->next, numbered->number + 1);
 }
 
 void Roster::give_up_name(const CountedNode& node) {

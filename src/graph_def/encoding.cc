@@ -32,6 +32,14 @@ class FirstTextError : public pb::io::ErrorCollector {
   std::string text_;
 };
 
+// The library would print a complaint about a name that is not UTF-8. From release 22 on, only the
+// program can stop that, through Abseil.
+struct [[maybe_unused]] NoLogging {
+#if GOOGLE_PROTOBUF_VERSION < 4022000
+  pb::LogSilencer silencer;
+#endif
+};
+
 int checked_size(std::string_view content, std::string_view source) {
   if (content.size() > INT_MAX) {
     fail(Error::Code::kDataLoss, "{} is not a GraphDef: those have at most 2 GiB.", source);
@@ -42,6 +50,7 @@ int checked_size(std::string_view content, std::string_view source) {
 }  // namespace
 
 proto::GraphDef parse_binary(std::string_view bytes, std::string_view source) {
+  const NoLogging quiet;
   proto::GraphDef graph;
   if (!graph.ParseFromArray(bytes.data(), checked_size(bytes, source))) {
     fail(Error::Code::kDataLoss,
@@ -78,6 +87,7 @@ std::string to_binary(const pb::Message& message) {
     fail(Error::Code::kResourceExhausted, "A GraphDef holds at most 2 GiB, but this needs {}.",
          readable_bytes(static_cast<int64_t>(size)));
   }
+  const NoLogging quiet;
   std::string bytes(size, '\0');
   pb::io::ArrayOutputStream stream(bytes.data(), static_cast<int>(size));
   {

@@ -59,7 +59,11 @@ Job::Job(std::unique_ptr<Wire> wire, bool threaded)
     : Peers(wire->rank(), wire->size(), wire->ranks_on_this_machine()), wire_(std::move(wire)) {
   if (!threaded || size == 1) return;
   wire_->awaited = false;
-  worker_ = std::thread([this] { work(); });
+  try {
+    worker_ = std::thread([this] { work(); });
+  } catch (const std::exception&) {
+    wire_->awaited = true;  // Without a thread to spare, callers make the exchanges themselves.
+  }
 }
 
 void Job::throw_any_failure() {

@@ -80,6 +80,22 @@ TEST(OutOfMemory, AnywhereInASessionIsAnErrorThatChangesNothing) {
   }
   EXPECT_GT(number, 1000);
 }
+
+TEST(OutOfMemory, WhileAddingOperationsLeavesTheGraphUsable) {
+  for (const bool eager : {false, true}) {
+    bool failed = true;
+    for (int64_t number = 1; failed; ++number) {
+      const Graph g = eager ? Graph::eager({.threads = 1}) : Graph();
+      const Output x = constant(g, 3.0F);
+      try {
+        failed = with_failed_allocation(number, [&] { gradient(x * x, x); });
+      } catch (const std::bad_alloc&) {
+        failed = true;
+      }
+      ASSERT_EQ(Session(g, {.threads = 1}).run(gradient(x * x, x)).item<float>(), 6) << number;
+    }
+  }
+}
 #endif
 
 // tests/bench/memory.cc does the same at length.

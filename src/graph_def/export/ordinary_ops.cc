@@ -11,7 +11,7 @@ namespace {
 
 // The input that must be a vector for TensorFlow, where Ebb also takes a scalar; or -1.
 int vector_input(std::string_view type) {
-  static const std::map<std::string_view, int> kInputs{
+  static const auto& kInputs = *new std::map<std::string_view, int>{
       {"Fill", 0},
       {"RandomUniform", 0},
       {"RandomStandardNormal", 0},

@@ -33,6 +33,10 @@ foreach(name chain eager loop memory)
 endforeach()
 target_include_directories(bench_memory PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 
+# compare_footprint.py compiles this for itself. Here it is only kept in working order.
+add_library(ebb_footprint_program OBJECT footprint/with_ebb.cc)
+target_link_libraries(ebb_footprint_program PRIVATE ebb::ebb)
+
 if(EBB_WITH_MPI)
   add_executable(bench_ranks ranks.cc)
   target_link_libraries(bench_ranks PRIVATE ebb_workloads ebb::mpi)

@@ -1,4 +1,4 @@
-// Nodes whose operands are at the ends of their ranges.
+// Files that go to the ends of what is allowed: in their operands, and in their nesting.
 #include <algorithm>
 #include <limits>
 
@@ -60,6 +60,37 @@ TEST(ElementShapes, AreRefusedPastTheLargestRank) {
   const std::string inputs = fed_node("sizes", "DT_INT32", "dim { size: 1000000000000000 }") +
                              fed_node("n", "DT_INT32", "");
   EXPECT_TRUE(refuses([&] { read_content(inputs + list); }, {"\"list\"", "must have at most"}));
+}
+
+// Each of `depth` functions calls the next, and the last negates.
+Graph chain_of_calls(int depth) {
+  std::string library;
+  for (int i = 0; i < depth; ++i) {
+    library += fmt::format(
+        "function {{ signature {{ name: 'F{}' input_arg {{ name: 'x' type: DT_FLOAT }} "
+        "output_arg {{ name: 'y' type: DT_FLOAT }} }} node_def {{ name: 'n' op: '{}' input: 'x' }} "
+        "ret {{ key: 'y' value: 'n:y:0' }} }}\n",
+        i, i + 1 < depth ? fmt::format("F{}", i + 1) : "Neg");
+  }
+  return read_content(fed_node("x", "DT_FLOAT", "") +
+                      "node { name: 'y' op: 'F0' input: 'x' } library { " + library + "}");
+}
+
+TEST(Nesting, CallsGoSixtyFourDeep) {
+  const auto run = [](const Graph& g) { return Session(g).run("y", {{g.output("x"), 2.0F}}); };
+  EXPECT_EQ(run(chain_of_calls(64)).item<float>(), -2);
+  EXPECT_TRUE(
+      refuses([&] { run(chain_of_calls(65)); }, {"over 64 deep"}, Error::Code::kUnimplemented));
+}
+
+TEST(Nesting, OfMessagesIsRefusedBeforeTheStackRunsOut) {
+  for (const std::string_view level : {"attr { value { func { ", "unknown { "}) {
+    std::string text = "node { ";
+    for (int i = 0; i < 200'000; ++i) text += level;
+    EXPECT_TRUE(refuses([&] { read_content(text); }, {"too deep"}, Error::Code::kDataLoss));
+  }
+  const std::string lists = "node { unknown: " + std::string(200'000, '[');
+  EXPECT_TRUE(refuses([&] { read_content(lists); }, {"too deep"}, Error::Code::kDataLoss));
 }
 
 }  // namespace

@@ -80,6 +80,17 @@ TEST(FloatMode, ChangesNoResult) {
   }
 }
 
+TEST(FloatMode, ChangesNoNumberInAFile) {
+  const Scratch scratch;
+  std::ofstream(scratch.path / "a.csv") << "x\n0.1\n0.3\n";  // One rounds up, the other down.
+  for (const Mode& mode : kModes) {
+    in_mode(mode, [&] {
+      const Tensor x = read_csv(scratch.path / "a.csv").column("x");
+      EXPECT_TRUE(bits_of({x}) == bits_of({Tensor({2}, {0.1, 0.3})}));
+    });
+  }
+}
+
 TEST(FloatMode, IsTheCallersInACustomOpAndAfterAnError) {
   static std::pair<int, unsigned> seen;
   register_op({.type = "SeeFloatMode",

@@ -5,6 +5,7 @@
 #include "io/csv/separator.h"
 #include "io/errors.h"
 #include "io/text.h"
+#include "tensor/float_mode.h"
 
 namespace ebb {
 namespace {
@@ -25,6 +26,7 @@ void check_csv_options(const CsvOptions& options) {
 }
 
 Table parse_csv(std::string_view text, const CsvOptions& options) {
+  const DefaultFloatMode float_mode;
   csv::Source source{.text = text, .quotes = options.quotes.value_or(true)};
   std::optional<char> separator = options.separator;
   // Excel's way to name it.

@@ -60,8 +60,8 @@ class ChainBlock {
   class Row {
    public:
     HWY_INLINE Row(const ChainBlock& block, const LinkOperand& operand)
-        : first_(operand.first.in(block.bases_) + block.row_ * operand.row_bytes +
-                 (kScalar ? 0 : block.column_ * sizeof(E))),
+        : first_(reinterpret_cast<uintptr_t>(operand.first.in(block.bases_)) +
+                 block.row_ * operand.row_bytes + (kScalar ? 0 : block.column_ * sizeof(E))),
           step_(operand.row_bytes),
           count_(block.count_) {}
 
@@ -78,7 +78,7 @@ class ChainBlock {
     using Tag = hn::Rebind<E, D>;
     HWY_INLINE E* vector(int i) const { return reinterpret_cast<E*>(first_) + i * kLanesOf<D>; }
 
-    std::byte* first_;
+    uintptr_t first_;  // Not a pointer, which would be null for an operand that the link lacks.
     ptrdiff_t step_;
     Count count_;
   };

@@ -87,10 +87,11 @@ void expect_link(LinkKind kind, Arrangement of_a, Arrangement of_b, int32_t rows
   const LinkMatrix<A> a(for_a, of_a, rows, columns);
   for (const Isa isa : supported_isas()) {
     const LinkMatrix<T> y(for_y, Arrangement::kDense, rows, columns);
-    const uintptr_t bases[] = {x.base(), a.base(), b.base(), y.base()};
-    const Link links[] = {{LinkKind::kLoad, x.operand(0), {}},
-                          {kind, a.operand(1), b.operand(2)},
-                          {LinkKind::kStore, y.operand(3), {}}};
+    // An operand that a link lacks lies at address 0, where UBSan allows no pointer arithmetic.
+    const uintptr_t bases[] = {0, x.base(), a.base(), b.base(), y.base()};
+    const Link links[] = {{LinkKind::kLoad, x.operand(1), {}},
+                          {kind, a.operand(2), b.operand(3)},
+                          {LinkKind::kStore, y.operand(4), {}}};
     const DType dtype = sizeof(T) == 4 ? DType::kFloat32 : DType::kFloat64;
     find_chain_loop(isa, dtype)({links, std::size(links)}, bases, rows, columns);
     bool right = for_y.intact();

@@ -72,6 +72,11 @@ proto::GraphDef parse_text(std::string_view text, std::string_view source) {
   if (!parser.Parse(&stream, &graph)) {
     fail(Error::Code::kDataLoss, "{} is truncated, or is not a GraphDef: {}", source, error.text());
   }
+  // Only the binary parser checks this, so the graph could be written but not read back.
+  const NoLogging quiet;
+  if (!graph.ParseFromString(to_binary(graph))) {
+    fail(Error::Code::kDataLoss, "{} is not a GraphDef: one of its names is not UTF-8.", source);
+  }
   return graph;
 }
 

@@ -1,4 +1,4 @@
-// Files that go to the ends of what is allowed: in their operands, and in their nesting.
+// Files that go to the ends of what is allowed: in their operands, names and nesting.
 #include <algorithm>
 #include <limits>
 
@@ -60,6 +60,14 @@ TEST(ElementShapes, AreRefusedPastTheLargestRank) {
   const std::string inputs = fed_node("sizes", "DT_INT32", "dim { size: 1000000000000000 }") +
                              fed_node("n", "DT_INT32", "");
   EXPECT_TRUE(refuses([&] { read_content(inputs + list); }, {"\"list\"", "must have at most"}));
+}
+
+TEST(Names, ThatAreNotUtf8AreRefusedInText) {
+  for (const std::string fields : {"name: 'a\\377' op: 'NoOp'", "name: 'a' op: 'Op\\377'",
+                                   "name: 'a' op: 'NoOp' attr { key: '_\\377' value { i: 1 } }"}) {
+    EXPECT_TRUE(refuses([&] { read_content("node { " + fields + " }"); }, {"is not UTF-8"},
+                        Error::Code::kDataLoss));
+  }
 }
 
 // Each of `depth` functions calls the next, and the last negates.

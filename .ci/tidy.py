@@ -2,8 +2,8 @@
 
     tidy.py COMPILE_COMMANDS.json SOURCE...
 
-Most of its time goes on the standard and GoogleTest headers, so the sources of one target and
-folder are included into one translation unit, which reads those headers once.
+Most of the time would go on the standard and GoogleTest headers. So those are precompiled, and the
+sources of one target and folder are included into one translation unit.
 """
 
 import json
@@ -21,6 +21,13 @@ Flags = tuple[str, ...]
 
 # A program has one main(), and a file of Highway code includes itself.
 STANDS_ALONE = ("int main(", "HWY_TARGET_INCLUDE")
+COMMON_HEADERS = (
+    "algorithm chrono cmath filesystem fstream functional iostream map memory mutex numeric "
+    "optional random ranges set span thread unordered_map unordered_set variant fmt/format.h "
+    "gmock/gmock.h gtest/gtest.h"
+)
+# Highway's code is the same for every instruction set, so checking one is enough.
+COMMON_FLAGS = ("-std=c++20", "-UNDEBUG", "-DHWY_COMPILE_ONLY_STATIC=")
 
 
 def parsing_flags(command: str) -> Flags:
@@ -43,11 +50,19 @@ def group(database: Path, sources: list[Path]) -> list[tuple[Flags, list[Path]]]
     return sorted(groups, key=lambda unit: -sum(path.stat().st_size for path in unit[1]))
 
 
+def precompile(folder: Path) -> Flags:
+    """Returns the flags that use the result."""
+    header, compiled = folder / "common.h", str(folder / "common.pch")
+    header.write_text("".join(f"#include <{name}>\n" for name in COMMON_HEADERS.split()))
+    compiler = ["clang++-22", *COMMON_FLAGS, "-fpch-instantiate-templates", "-xc++-header"]
+    subprocess.run([*compiler, str(header), "-o", compiled], check=True)
+    return ("-include-pch", compiled)
+
+
 def run_tidy(flags: Flags, source: Path) -> subprocess.CompletedProcess[str]:
-    # Highway's code is the same for every instruction set, so checking one is enough.
-    compiler = [*flags, "-std=c++20", "-UNDEBUG", "-DHWY_COMPILE_ONLY_STATIC="]
-    command = ["clang-tidy-14", "--quiet", "--config-file=.clang-tidy", str(source), "--"]
-    return subprocess.run(command + compiler, capture_output=True, text=True, check=False)
+    command = ["clang-tidy-22", "--quiet", "--config-file=.clang-tidy", str(source), "--"]
+    command += [*flags, *COMMON_FLAGS]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
 def check(flags: Flags, sources: list[Path]) -> bool:
@@ -71,8 +86,10 @@ def check(flags: Flags, sources: list[Path]) -> bool:
 
 def main() -> None:
     units = group(Path(sys.argv[1]), [Path(name).resolve() for name in sys.argv[2:]])
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        passed = list(pool.map(lambda unit: check(*unit), units))
+    cores = len(os.sched_getaffinity(0))
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(cores) as pool:
+        precompiled = precompile(Path(folder))
+        passed = list(pool.map(lambda unit: check(unit[0] + precompiled, unit[1]), units))
     sys.exit(not all(passed))
 
 

@@ -154,7 +154,7 @@ void add_convolutions(int threads) {
 
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
-  const int threads = argc == 2 ? std::atoi(argv[1]) : 1;
+  const int threads = argc == 2 ? static_cast<int>(std::strtol(argv[1], nullptr, 10)) : 1;
   if (argc > 2 || threads < 1) {
     fmt::print(stderr, "usage: {} [--benchmark_...] [THREADS]\n", argv[0]);
     return 2;

@@ -157,14 +157,14 @@ TEST(Dropout, ChecksItsRate) {
   expect_invalid([&] { dropout(x, {0.5, 0.5}); }, {"dropout", "scalar"});
   for (const float wrong : {-0.5F, 1.0F, NAN}) {
     const std::string value = fmt::format("not {:g}", wrong);
-    expect_invalid([&] { dropout(x, wrong); }, {"dropout", "[0, 1)", value.c_str()});
+    expect_invalid([&] { dropout(x, wrong); }, {"dropout", "[0, 1)", value});
     for (const Backend backend : backends()) {
       Session session(graph, {.backend = backend});
       expect_invalid(
           [&] {
             session.run(y, {{rate, wrong}});
           },
-          {"dropout", "[0, 1)", value.c_str()});
+          {"dropout", "[0, 1)", value});
     }
   }
 }

@@ -26,7 +26,7 @@ void scatter_over_devices(const Graph& graph, uint64_t seed) {
 struct RandomGraphsOnGpu : OnGpu {
   static void check(DType dtype, int64_t largest, int64_t unit, bool scattered) {
     const char* wanted = std::getenv("EBB_TEST_GRAPHS");
-    for (int seed = 0; seed < (wanted != nullptr ? std::atoi(wanted) : 3); ++seed) {
+    for (int seed = 0; seed < (wanted != nullptr ? std::stoi(wanted) : 3); ++seed) {
       const RandomGraph made = random_graph(seed + 1000 * largest, dtype, largest, unit);
       const std::vector<Tensor> expected = outcome(made, {.backend = Backend::kReference});
       if (scattered) scatter_over_devices(made.graph, seed);

@@ -1,7 +1,9 @@
-# Tests run as root in containers, and on fewer cores than ranks.
+# Tests run as root in containers, and on fewer cores than ranks. For the sanitizers' sake: Open MPI's
+# TCP transport, which one machine does not need, takes two locks in both orders; and its plug-ins
+# leak, then unload, so that no suppression can name them.
 set(launcher ${CMAKE_COMMAND} -E env OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
     OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
-    ${MPIEXEC_EXECUTABLE})
+    OMPI_MCA_btl=^tcp LSAN_OPTIONS=detect_leaks=0 ${MPIEXEC_EXECUTABLE})
 
 # Every rank runs these, so they are one entry for each size of job.
 add_executable(mpi_ranks_test collectives_test.cc tasks_test.cc training_test.cc)

@@ -160,11 +160,7 @@ TEST(Dropout, ChecksItsRate) {
     expect_invalid([&] { dropout(x, wrong); }, {"dropout", "[0, 1)", value});
     for (const Backend backend : backends()) {
       Session session(graph, {.backend = backend});
-      expect_invalid(
-          [&] {
-            session.run(y, {{rate, wrong}});
-          },
-          {"dropout", "[0, 1)", value});
+      expect_invalid([&] { session.run(y, {{rate, wrong}}); }, {"dropout", "[0, 1)", value});
     }
   }
 }

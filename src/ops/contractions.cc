@@ -1,5 +1,6 @@
 // einsum() and tensordot(), in terms of the Einsum op.
 #include <algorithm>
+#include <array>
 #include <limits>
 
 #include "ebb/ops/linalg.h"
@@ -18,6 +19,8 @@ Output add_einsum(const Equation& equation, const Outputs& operands) {
 }
 
 // ---- Many operands, two at a time ---------------------------------------------------------------
+
+constexpr size_t kMostOperands = 256;  // Ordering them takes cubic time.
 
 // The labels of inputs `i` and `j` that the output or another input needs.
 Term surviving_labels(const Equation& equation, size_t i, size_t j) {
@@ -45,13 +48,33 @@ double likely_size(char label, const Equation& equation, const Outputs& operands
 
 // Greedily, the two inputs whose product is smallest.
 std::pair<size_t, size_t> cheapest_pair(const Equation& equation, const Outputs& operands) {
+  struct Label {
+    int users = 0;  // Inputs, and the output.
+    double size = 0;
+  };
+  std::array<Label, 128> labels;
+  std::vector<Term> distinct;
+  for (const char label : ops::kEllipsis + equation.output) labels[label].users = 1;
+  for (const Term& term : equation.inputs) {
+    for (const char label : distinct.emplace_back(ops::shared_labels(term, term))) {
+      ++labels[label].users;
+      if (labels[label].size == 0) labels[label].size = likely_size(label, equation, operands);
+    }
+  }
+
   std::pair<size_t, size_t> best{0, 1};
   double least = std::numeric_limits<double>::infinity();
   for (size_t j = 1; j < operands.size(); ++j) {
     for (size_t i = 0; i < j; ++i) {
       double elements = 1;
-      for (const char label : surviving_labels(equation, i, j)) {
-        elements *= likely_size(label, equation, operands);
+      for (const char label : distinct[i]) {
+        const int in_pair = ops::has_label(distinct[j], label) ? 2 : 1;
+        if (labels[label].users > in_pair) elements *= labels[label].size;
+      }
+      for (const char label : distinct[j]) {
+        if (labels[label].users > 1 && !ops::has_label(distinct[i], label)) {
+          elements *= labels[label].size;
+        }
       }
       if (elements >= least) continue;
       least = elements;
@@ -136,6 +159,9 @@ Output unranked_tensordot(const Output& a, const Output& b, const Dims& a_axes,
 
 Output einsum(const std::string& equation, const Outputs& operands) {
   const Transaction transaction(graph_of("Einsum", operands));
+  if (operands.size() > kMostOperands) {
+    fail("Einsum: it takes at most {} operands, not {}.", kMostOperands, operands.size());
+  }
   Equation rest = ops::parse_equation(equation, operands.size(), "Einsum: ");
   // The op would make a diagonal, but NumPy's notation does not allow it: it is likelier a slip.
   if (ops::shared_labels(rest.output, rest.output) != rest.output) {

@@ -140,6 +140,20 @@ TEST(Einsum, NeitherAChainNorASharedWeightMakesALargeIntermediate) {
   EXPECT_EQ(dw.op().type(), "Einsum");
 }
 
+TEST(Einsum, TakesUpTo256Operands) {
+  const Graph g;
+  const Output shear = constant(g, Tensor({2, 2}, {1.0, 1.0, 0.0, 1.0}));
+  std::string equation = "ab,bc,cd";
+  Outputs operands(3, shear);
+  for (; operands.size() < 256; equation += ",") operands.push_back(constant(g, 2.0));
+  const double unit = std::ldexp(1.0, 253);
+  EXPECT_EQ(Session(g).run(einsum(equation, operands)).to_vector<double>(),
+            std::vector({unit, 3 * unit, 0.0, unit}));
+
+  operands.push_back(operands.back());
+  expect_invalid([&] { einsum(equation + ",", operands); }, {"at most 256 operands, not 257"});
+}
+
 // An equation with an explicit output, evaluated straight from its definition.
 class RandomEquation {
  public:

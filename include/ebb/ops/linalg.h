@@ -18,7 +18,7 @@ Output matmul(const Input& a, const Input& b, MatMulOptions options = {});
 /// Sums over `a_axes[i]` with `b_axes[i]`. The result has a's other axes, then b's.
 Output tensordot(const Output& a, const Output& b, const std::vector<int64_t>& a_axes,
                  const std::vector<int64_t>& b_axes);
-/// NumPy's notation, such as "bij,bjk->bik", with "..." and any number of operands. Without "->",
+/// NumPy's notation, such as "bij,bjk->bik", with "..." and up to 256 operands. Without "->",
 /// the result has the axes of "...", then the labels that appear once, in ASCII order. Axes with
 /// one label must have one size: only those of "..." broadcast.
 Output einsum(const std::string& equation, const Outputs& operands);

@@ -200,6 +200,7 @@ class EagerExecutor final : public detail::Executor {
   void run_custom(EagerNode& node) const {
     infer_types(node);
     std::vector<Tensor> inputs;
+    inputs.reserve(node.inputs.size());
     for (const Edge input : node.inputs) inputs.push_back(tensor_of(input));
     std::vector<Tensor> outputs = call_custom_op(node, inputs);
     node.results.resize(outputs.size());

@@ -92,6 +92,7 @@ std::vector<std::string> restore_from(detail::SessionState& session,
     fail("it is not a checkpoint: it has no format version. load_weights() reads any safetensors.");
   }
   std::vector<std::string> left_over;
+  left_over.reserve(stored.tensors.size());
   for (const auto& [name, value] : stored.tensors) left_over.push_back(name);
   if (!left_over.empty() && Access::state(session.graph()).is_eager()) {
     fail(Error::Code::kFailedPrecondition,

@@ -22,15 +22,6 @@ Output add_einsum(const Equation& equation, const Outputs& operands) {
 
 constexpr size_t kMostOperands = 256;  // Ordering them takes cubic time.
 
-// The labels of inputs `i` and `j` that the output or another input needs.
-Term surviving_labels(const Equation& equation, size_t i, size_t j) {
-  Term needed = ops::kEllipsis + equation.output;
-  for (size_t other = 0; other < equation.inputs.size(); ++other) {
-    if (other != i && other != j) needed += equation.inputs[other];
-  }
-  return ops::shared_labels(equation.inputs[i] + equation.inputs[j], needed);
-}
-
 // The size of a label's axis, or a guess where it is unknown, as it is for an ellipsis.
 double likely_size(char label, const Equation& equation, const Outputs& operands) {
   constexpr double kGuess = 64;
@@ -46,43 +37,56 @@ double likely_size(char label, const Equation& equation, const Outputs& operands
   return kGuess;
 }
 
-// Greedily, the two inputs whose product is smallest.
-std::pair<size_t, size_t> cheapest_pair(const Equation& equation, const Outputs& operands) {
+// What multiplying any two of an equation's inputs would leave.
+class Pairs {
+ public:
+  Pairs(const Equation& equation, const Outputs& operands) {
+    for (const char label : ops::kEllipsis + equation.output) labels_[label].users = 1;
+    for (const Term& term : equation.inputs) {
+      for (const char label : distinct_.emplace_back(ops::shared_labels(term, term))) {
+        Label& known = labels_[label];
+        ++known.users;
+        if (known.size == 0) known.size = likely_size(label, equation, operands);
+      }
+    }
+  }
+
+  // The labels of inputs `i` and `j` that the output or another input needs.
+  Term surviving_labels(size_t i, size_t j) const {
+    Term surviving;
+    for (const char label : distinct_[i]) {
+      if (labels_[label].users > (ops::has_label(distinct_[j], label) ? 2 : 1)) surviving += label;
+    }
+    for (const char label : distinct_[j]) {
+      if (labels_[label].users > 1 && !ops::has_label(distinct_[i], label)) surviving += label;
+    }
+    return surviving;
+  }
+
+  // The two inputs whose product is smallest.
+  std::pair<size_t, size_t> cheapest() const {
+    std::pair<size_t, size_t> best{0, 1};
+    double least = std::numeric_limits<double>::infinity();
+    for (size_t j = 1; j < distinct_.size(); ++j) {
+      for (size_t i = 0; i < j; ++i) {
+        double elements = 1;
+        for (const char label : surviving_labels(i, j)) elements *= labels_[label].size;
+        if (elements >= least) continue;
+        least = elements;
+        best = {i, j};
+      }
+    }
+    return best;
+  }
+
+ private:
   struct Label {
     int users = 0;  // Inputs, and the output.
     double size = 0;
   };
-  std::array<Label, 128> labels;
-  std::vector<Term> distinct;
-  for (const char label : ops::kEllipsis + equation.output) labels[label].users = 1;
-  for (const Term& term : equation.inputs) {
-    for (const char label : distinct.emplace_back(ops::shared_labels(term, term))) {
-      ++labels[label].users;
-      if (labels[label].size == 0) labels[label].size = likely_size(label, equation, operands);
-    }
-  }
-
-  std::pair<size_t, size_t> best{0, 1};
-  double least = std::numeric_limits<double>::infinity();
-  for (size_t j = 1; j < operands.size(); ++j) {
-    for (size_t i = 0; i < j; ++i) {
-      double elements = 1;
-      for (const char label : distinct[i]) {
-        const int in_pair = ops::has_label(distinct[j], label) ? 2 : 1;
-        if (labels[label].users > in_pair) elements *= labels[label].size;
-      }
-      for (const char label : distinct[j]) {
-        if (labels[label].users > 1 && !ops::has_label(distinct[i], label)) {
-          elements *= labels[label].size;
-        }
-      }
-      if (elements >= least) continue;
-      least = elements;
-      best = {i, j};
-    }
-  }
-  return best;
-}
+  std::array<Label, 128> labels_;
+  std::vector<Term> distinct_;  // The labels of each input, each once.
+};
 
 // ---- tensordot ----------------------------------------------------------------------------------
 
@@ -169,8 +173,9 @@ Output einsum(const std::string& equation, const Outputs& operands) {
   }
   Outputs factors = operands;
   while (factors.size() > 2) {
-    const auto [i, j] = cheapest_pair(rest, factors);
-    const Equation pair{{rest.inputs[i], rest.inputs[j]}, surviving_labels(rest, i, j)};
+    const Pairs pairs(rest, factors);
+    const auto [i, j] = pairs.cheapest();
+    const Equation pair{{rest.inputs[i], rest.inputs[j]}, pairs.surviving_labels(i, j)};
     factors[i] = add_einsum(pair, {factors[i], factors[j]});
     rest.inputs[i] = pair.output;
     factors.erase(factors.begin() + static_cast<ptrdiff_t>(j));

@@ -67,6 +67,7 @@ class BodyMaker {
     const ir::Node& node = program_[id];
     const BatchNode& how = split_.nodes[id];
     std::vector<Value> operands;
+    operands.reserve(node.operands.size());
     for (size_t i = 0; i < node.operands.size(); ++i) {
       operands.push_back(read(node.operands[i], how.operands[i]));
     }

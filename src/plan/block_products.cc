@@ -130,6 +130,7 @@ class SweepUnroller {
     }
     if (tail_.is_skipped() && roles_[id] == BlockRole::kWide) box.count.back() = tail_.kept;
     std::vector<Value> operands;
+    operands.reserve(node.operands.size());
     for (const ir::Id operand : node.operands) operands.push_back(read(operand, box, block));
     return {builder_.add(node.primitive, operands, node.dtype, box.count), axes, box};
   }

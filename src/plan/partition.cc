@@ -194,6 +194,7 @@ class Partitioner {
     program.feeds =
         static_cast<int>(std::count_if(part.inputs.begin(), part.inputs.end(), is_feed));
     std::vector<int> renumbered;
+    renumbered.reserve(part.inputs.size());
     int next_feed = 0, next_state = program.feeds;
     for (const Port& port : part.inputs)
       renumbered.push_back(is_feed(port) ? next_feed++ : next_state++);

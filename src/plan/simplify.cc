@@ -45,6 +45,7 @@ Simpler hoist_broadcast(ir::Builder& builder, const ir::Node& node) {
   if (dims == node.dims) return std::nullopt;
   const ir::Region first{ir::Dims(dims.size(), 0), dims, ir::Dims(dims.size(), 1)};
   std::vector<Value> operands;
+  operands.reserve(node.operands.size());
   for (const ir::Id operand : node.operands) operands.push_back(slice({&builder, operand}, first));
   return broadcast(builder.add(node.primitive, operands, node.dtype, dims), node.dims);
 }

@@ -9,10 +9,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 #include <chrono>
-#include <cstdlib>
 #include <limits>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "backends/cpu/kernels.h"
@@ -56,6 +57,7 @@ void time_problem(benchmark::State& state, const Problem& problem, int threads) 
       std::min<int64_t>(8, ceil_div(cpu::caches().level2, sizes[0] + sizes[1] + sizes[2]));
   std::vector<Block> blocks;
   std::vector<std::byte*> buffers;
+  buffers.reserve(3 * copies);
   for (int64_t i = 0; i < 3 * copies; ++i) {
     buffers.push_back(blocks.emplace_back(filled_floats(sizes[i % 3])).get());
   }
@@ -154,8 +156,10 @@ void add_convolutions(int threads) {
 
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
-  const int threads = argc == 2 ? static_cast<int>(std::strtol(argv[1], nullptr, 10)) : 1;
-  if (argc > 2 || threads < 1) {
+  const std::string_view given = argc > 1 ? argv[1] : "1";
+  int threads = 0;
+  const char* end = std::from_chars(given.begin(), given.end(), threads).ptr;
+  if (argc > 2 || end != given.end() || threads < 1) {
     fmt::print(stderr, "usage: {} [--benchmark_...] [THREADS]\n", argv[0]);
     return 2;
   }

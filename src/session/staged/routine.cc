@@ -18,6 +18,7 @@ class CustomTask final : public HostTask {
  private:
   void compute() override {
     std::vector<Tensor> inputs;
+    inputs.reserve(node_.inputs.size());
     for (size_t i = 0; i < node_.inputs.size(); ++i) inputs.push_back(registers_[i].borrow());
     int index = 0;
     for (const Tensor& result : call_custom_op(node_, inputs)) {

@@ -38,6 +38,7 @@ void add_feeds(Generator& out) {
   const Footprint& footprint = out.layout.footprint();
   if (footprint.uploads_feeds()) return;
   std::vector<Move> moves;
+  moves.reserve(footprint.feeds.size());
   for (const Transfer& feed : footprint.feeds) {
     moves.push_back(
         Move::of_bytes(pinned(feed), Pointer::to({{kFeeds, feed.offset}, feed.bytes}), feed.bytes));

@@ -161,9 +161,10 @@ void Queue::send_feeds(Slot& slot, const Footprint& footprint, std::byte* const*
   const std::string_view action = "take the feeds";
   if (!slot.marks_its_end) expect(cuda.cuEventRecord(slot.finished.get(), runs_.get()), action);
   expect(cuda.cuStreamWaitEvent(uploads_.get(), slot.finished.get(), 0), action);
-  // Each piece crosses while the next is being copied.
+  // Each piece crosses while the next is being copied. The receipt, which is about to be cleared,
+  // lies before the first.
   constexpr int64_t kPiece = 1 << 20, kTask = 64 << 10;
-  for (int64_t begin = 0; begin < footprint.feeds_end; begin += kPiece) {
+  for (int64_t begin = footprint.feeds[0].offset; begin < footprint.feeds_end; begin += kPiece) {
     const int64_t bytes = std::min(kPiece, footprint.feeds_end - begin);
     pool.run(ceil_div(bytes, kTask), [&](int64_t task, int /*worker*/) {
       copy_feeds(footprint, buffers, pinned, begin + task * kTask, begin + (task + 1) * kTask);

@@ -142,13 +142,16 @@ CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
 
 CUresult cuMemFree(CUdeviceptr address) { return cuMemFreeHost(reinterpret_cast<void*>(address)); }
 
-// Pinned memory is read late, and any other at once.
+// Pinned memory may be read at any time until the copy ends, and any other is read at once.
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
-  const auto* source = static_cast<const char*>(from);
-  const std::string staged(source, is_guarded(from) ? 0 : bytes);
+  const std::string staged(static_cast<const char*>(from), bytes);
+  const bool pinned = is_guarded(from);
   return in_context([&] {
     enqueue(stream, [=] {
-      std::memcpy(reinterpret_cast<void*>(to), staged.empty() ? source : staged.data(), bytes);
+      if (pinned && std::memcmp(from, staged.data(), bytes) != 0) {
+        give_up("the host changed memory that was being copied.");
+      }
+      std::memcpy(reinterpret_cast<void*>(to), staged.data(), bytes);
     });
   });
 }

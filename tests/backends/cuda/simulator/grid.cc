@@ -45,11 +45,6 @@ const void* current_arguments;
 
 Fiber& own() { return fibers[ebb_simulated_thread.index]; }
 
-[[noreturn]] void give_up(const char* reason) {
-  std::fprintf(stderr, "The simulated GPU stops: %s\n", reason);
-  std::abort();
-}
-
 [[gnu::noinline]] void yield() {
   if (_setjmp(own().state) == 0) _longjmp(scheduler, 1);
 }
@@ -97,6 +92,11 @@ void run_block(bool backward) {
 }
 
 }  // namespace
+
+void give_up(const char* reason) {
+  std::fprintf(stderr, "The simulated GPU stops: %s\n", reason);
+  std::abort();
+}
 
 void run_grid(KernelFunction kernel, const void* arguments, int64_t blocks, int64_t shared_bytes) {
   static int64_t launches = 0;

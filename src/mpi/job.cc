@@ -1,11 +1,15 @@
 #include "mpi/job.h"
 
+#include <pthread.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
 
 #include "plan/cancellation.h"
 #include "tensor/fail.h"
+#include "tensor/signals.h"
 
 namespace ebb::mpi {
 namespace {
@@ -29,13 +33,15 @@ Job* Job::join() {
     if (mpi_says(MPI_Finalized)) {
       fail(Error::Code::kFailedPrecondition, "Cannot make a Cluster after MPI_Finalize().");
     }
+    const SignalsBlocked inherited;        // By MPI's threads and the Job's.
+    static const pid_t member = getpid();  // The child of a fork() must not leave in its place.
     int threading = MPI_THREAD_SINGLE;
     if (mpi_says(MPI_Initialized)) {
       MPI_Query_thread(&threading);
     } else if (was_launched()) {
       MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &threading);
       std::atexit([] {
-        if (!mpi_says(MPI_Finalized)) MPI_Finalize();
+        if (getpid() == member && !mpi_says(MPI_Finalized)) MPI_Finalize();
       });
     } else {
       return nullptr;
@@ -44,7 +50,7 @@ Job* Job::join() {
     auto* joined = new Job(std::make_unique<Wire>(), threading == MPI_THREAD_MULTIPLE);
     // MPI_Finalize() first deletes this communicator's attributes, whoever calls it.
     const auto on_finalize = [](MPI_Comm, int, void* self, void*) {
-      static_cast<Job*>(self)->leave();
+      if (getpid() == member) static_cast<Job*>(self)->leave();
       return MPI_SUCCESS;
     };
     int key = MPI_KEYVAL_INVALID;
@@ -107,6 +113,9 @@ Tensor Job::wait(Ticket ticket) {
 }
 
 void Job::work() {
+#if defined(__linux__)
+  pthread_setname_np(pthread_self(), "ebb-mpi");
+#endif
   std::unique_lock lock(mutex_);
   while (true) {
     changed_.wait(lock, [&] { return left_ || !queue_.empty(); });

@@ -10,6 +10,7 @@
 #include "tensor/access.h"
 #include "tensor/elements.h"
 #include "tensor/fail.h"
+#include "tensor/float_mode.h"
 
 namespace ebb::mpi {
 namespace {
@@ -155,6 +156,7 @@ Tensor Wire::allocate(DType dtype, const Shape& shape) {
 }
 
 Tensor Wire::all_reduce_sum(const Tensor& x, const std::string& what) {
+  const DefaultFloatMode float_mode;
   Tensor sum = allocate(x.dtype(), x.shape());
   agree(what);
   const std::byte* from = x.bytes().data();

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <atomic>
+#include <climits>
 #include <thread>
 
 #include "backends/cpu/thread_pool.h"
 #include "ir/random.h"
+#include "tensor/control_groups.h"
 
 namespace ebb {
 namespace {
@@ -23,9 +25,10 @@ SessionOptions for_this_rank(SessionOptions options, bool own_draws) {
   if (own_draws && peers->rank != 0)
     options.seed = ir::draw_key(ir::mix(options.seed), peers->rank);
   if (options.threads == 0 && peers->on_this_machine > 1) {
-    const int share =
-        static_cast<int>(std::thread::hardware_concurrency()) / peers->on_this_machine;
-    options.threads = std::clamp(share, 1, cpu::available_cores());
+    // A launcher may give each rank an affinity mask of its own, but they share a container.
+    static const int kCores = std::min(static_cast<int>(std::thread::hardware_concurrency()),
+                                       cpu_quota().value_or(INT_MAX));
+    options.threads = std::clamp(kCores / peers->on_this_machine, 1, cpu::available_cores());
   }
   return options;
 }

@@ -1,14 +1,13 @@
-# Tests run as root in containers, and on fewer cores than ranks. For the sanitizers' sake: Open MPI's
-# TCP transport, which one machine does not need, takes two locks in both orders; and its plug-ins
-# leak, then unload, so that no suppression can name them.
+# Tests run as root in containers, and on fewer cores than ranks. Open MPI's TCP transport, which one
+# machine does not need, takes two locks in both orders, and TSan objects.
 set(launcher ${CMAKE_COMMAND} -E env OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
     OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
-    OMPI_MCA_btl=^tcp LSAN_OPTIONS=detect_leaks=0 ${MPIEXEC_EXECUTABLE})
+    OMPI_MCA_btl=^tcp ${MPIEXEC_EXECUTABLE})
 
 # Every rank runs these, so they are one entry for each size of job.
-add_executable(mpi_ranks_test collectives_test.cc tasks_test.cc training_test.cc)
+add_executable(mpi_ranks_test collectives_test.cc leaks.cc tasks_test.cc training_test.cc)
 ebb_batch_sources(mpi_ranks_test)
-target_link_libraries(mpi_ranks_test PRIVATE ebb_test_support ebb::mpi)
+target_link_libraries(mpi_ranks_test PRIVATE ebb_test_support ebb::mpi MPI::MPI_CXX)
 ebb_compile_quickly(mpi_ranks_test)
 add_test(NAME mpi.alone COMMAND mpi_ranks_test --gtest_brief=1)
 foreach(ranks 2 4)
@@ -17,7 +16,8 @@ foreach(ranks 2 4)
 endforeach()
 set_tests_properties(mpi.alone mpi.2_ranks mpi.4_ranks PROPERTIES LABELS mpi TIMEOUT 300)
 
-# These launch jobs of their own.
+# These launch jobs of their own, which lack leaks.cc.
+list(INSERT launcher -1 LSAN_OPTIONS=detect_leaks=0)
 add_executable(mpi_job job.cc)
 target_link_libraries(mpi_job PRIVATE ebb::mpi MPI::MPI_CXX)
 target_compile_options(mpi_job PRIVATE ${no_optimisation})

@@ -52,6 +52,19 @@ TEST_F(MpiJob, FailsIfARankIsKilled) {
   expect_to_resume(2);
 }
 
+TEST_F(MpiJob, OutlivesTheChildOfARank) {
+  const Outcome outcome = launch(2, "fork");
+  EXPECT_EQ(outcome.status, 0) << outcome.output;
+  EXPECT_THAT(outcome.output, HasSubstr("counted to 10\n"));
+}
+
+TEST_F(MpiJob, HeedsNeitherTheHostsFloatModeNorItsSignals) {
+  const Outcome outcome = launch(2, "host");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.output, testing::ContainsRegex("(rounded to nearest.*){2}"));
+  EXPECT_THAT(outcome.output, HasSubstr("kept its signal"));
+}
+
 TEST_F(MpiJob, MayStartAndFinishMpiItself) {
   const Outcome outcome = launch(2, "own_mpi");
   EXPECT_EQ(outcome.status, 0);

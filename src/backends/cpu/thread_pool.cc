@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <csignal>
 #include <exception>
 #include <new>
 #include <thread>
@@ -13,6 +12,7 @@
 #include "backends/cpu/waiting_room.h"
 #include "tensor/float_mode.h"
 #include "tensor/memory.h"
+#include "tensor/signals.h"
 
 namespace ebb::cpu {
 namespace {
@@ -25,26 +25,6 @@ uint64_t process_generation() {
   [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] { ++forks; });
   return forks.load(std::memory_order_relaxed);
 }
-
-// Threads that start while this lives leave the program's signals to its own threads. They still
-// take those that are about themselves, for a crash reporter or a profiler.
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t blocked;
-    sigfillset(&blocked);
-    for (const int own : {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGPROF, SIGSEGV, SIGSYS, SIGTRAP}) {
-      sigdelset(&blocked, own);
-    }
-    pthread_sigmask(SIG_BLOCK, &blocked, &before_);
-  }
-  SignalsBlocked(const SignalsBlocked&) = delete;
-  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_;
-};
 
 // A job is open from its announcement until the caller finds no task left. Workers may join only
 // while it is open, and the caller waits only for those who did: one that is asleep, has lost its

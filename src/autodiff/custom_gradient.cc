@@ -3,6 +3,8 @@
 // backward function added on a stand-in for dy, which are copied for each real dy.
 #include "autodiff/custom_gradient.h"
 
+#include <utility>
+
 #include "autodiff/conform.h"
 #include "ebb/gradients.h"
 #include "ebb/ops/array.h"
@@ -17,15 +19,28 @@ using autodiff::kGradientNodes;
 using autodiff::kGradientOutputs;
 using autodiff::kStandIns;
 
-// The stand-ins of the backward functions that this thread is inside, outermost first.
-thread_local Outputs open_stand_ins;
-
+// The stand-in of a backward function that this thread is inside. They form a list on its stack,
+// since a thread-local vector would be gone by the time that static objects are destroyed.
 class OpenStandIn {
  public:
-  explicit OpenStandIn(const Output& stand_in) { open_stand_ins.push_back(stand_in); }
+  explicit OpenStandIn(const Output& stand_in)
+      : stand_in_(stand_in), outer_(std::exchange(innermost_, this)) {}
   OpenStandIn(const OpenStandIn&) = delete;
   OpenStandIn& operator=(const OpenStandIn&) = delete;
-  ~OpenStandIn() { open_stand_ins.pop_back(); }
+  ~OpenStandIn() { innermost_ = outer_; }
+
+  static Outputs outermost_first() {
+    Outputs all;
+    for (const OpenStandIn* one = innermost_; one != nullptr; one = one->outer_) {
+      all.insert(all.begin(), one->stand_in_);
+    }
+    return all;
+  }
+
+ private:
+  static inline constinit thread_local const OpenStandIn* innermost_ = nullptr;
+  const Output& stand_in_;
+  const OpenStandIn* outer_;
 };
 
 const Dims& recorded_ids(const Node& node, std::string_view name) {
@@ -81,7 +96,7 @@ Output custom_gradient(const Output& y, const Outputs& xs,
   const auto id_of = [&](const Output& one) {
     return Access::edge(recorded.emplace_back(one)).node->id;
   };
-  for (const Output& outer : open_stand_ins) {
+  for (const Output& outer : OpenStandIn::outermost_first()) {
     if (outer.graph() != graph) continue;
     inputs.push_back(outer);
     stand_ins.push_back(id_of(outer));

@@ -157,10 +157,14 @@ const Tensor kBeforeMain = [] {
   return Session(g).run(gradient(x * x, x));
 }();
 
+Output with_own_gradient(const Output& x) {
+  return custom_gradient(x, {x}, [](const Output& dy) { return Gradients{dy}; });
+}
+
 // It is made before whatever Ebb makes on first use, and so is destroyed after all that.
 struct RunsAtExit {
   ~RunsAtExit() {
-    const Output slope = slope_through_lists(constant(training->g, 2.0F));
+    const Output slope = slope_through_lists(with_own_gradient(constant(training->g, 2.0F)));
     if (training->session.run(slope).item<float>() != 16 || !(training->step() > 0)) _exit(1);
     std::fputs("ran at exit", stderr);
   }
@@ -174,7 +178,7 @@ TEST(Process, MayUseEbbBeforeAndAfterMain) {
     static RunsAtExit last;
     Training& training = last.training.emplace();
     training.step();
-    training.session.run(slope_through_lists(constant(training.g, 1.0F)));
+    training.session.run(slope_through_lists(with_own_gradient(constant(training.g, 1.0F))));
     std::exit(0);
   };
   EXPECT_EXIT(program(), testing::ExitedWithCode(0), "ran at exit");

@@ -29,7 +29,7 @@ std::optional<int> KnownValues::feed_of(ir::Id id) const {
 }
 
 KnownValues::Source KnownValues::source(ir::Id id) {
-  constexpr int64_t kSmallFeed = 16;
+  constexpr int64_t kSmallFeed = 16, kMostComputedBytes = 1 << 20;
   for (auto next = static_cast<ir::Id>(sources_.size()); next <= id; ++next) {
     const ir::Node& node = program_[next];
     Source worst = Source::kConstants;
@@ -46,6 +46,8 @@ KnownValues::Source KnownValues::source(ir::Id id) {
         reduce->reduction != ir::Reduction::kProd) {
       worst = Source::kData;
     }
+    // A run computes a large value faster, and within its limit on memory.
+    if (!node.is<ir::Constant>() && node.bytes() > kMostComputedBytes) worst = Source::kData;
     sources_.push_back(worst);
   }
   return sources_[id];

@@ -118,6 +118,14 @@ TEST_P(Feeding, TheMemoryLimitNamesTheLargestValue) {
   EXPECT_EQ(get(total, {{x, vector_of({1, 1})}}), Doubles{3});
 }
 
+TEST_P(Feeding, TheMemoryLimitHoldsForWhatAShapeIsComputedFrom) {
+  const Output count = reduce_max(cumsum(ones(g, {1 << 20}, DType::kInt64), 0)) / (1 << 19);
+  const Output y = fill(g, expand_dims(count, 0), 7.0);
+  EXPECT_EQ(get(y), (Doubles{7, 7}));
+  session = Session(g, {.backend = GetParam(), .memory_limit = 1 << 20});
+  EXPECT_TRUE(refuses([&] { get(y); }, {"memory_limit is 1.0 MiB"}, kResourceExhausted));
+}
+
 TEST_P(Feeding, CheckNumericsNamesTheFirstOpAndTheElement) {
   const Output x = vector_placeholder("x"), y = sqrt((1 / x).named("inverse") - 5);
   session = Session(g, {.backend = GetParam(), .check_numerics = true});

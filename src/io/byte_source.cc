@@ -20,6 +20,11 @@ double ByteSource::capacity() const {
   return gzdirect(file_.get()) != 0 ? size : size * kBestDeflateRatio;
 }
 
+bool ByteSource::knows_its_size() const {
+  std::error_code ignored;
+  return gzdirect(file_.get()) != 0 && is_regular_file(path_, ignored);
+}
+
 bool ByteSource::read(void* out, size_t bytes) {
   const size_t got = gzfread(out, 1, bytes, file_.get());
   position_ += static_cast<int64_t>(got);
@@ -31,13 +36,21 @@ bool ByteSource::read(void* out, size_t bytes) {
   return got == bytes;
 }
 
-std::string ByteSource::read_rest() {
+std::string ByteSource::read_rest(int64_t most) {
+  const auto expect_within_limit = [&](double bytes) {
+    if (bytes <= static_cast<double>(most)) return;
+    fail(Error::Code::kResourceExhausted,
+         "it holds over {}, which is the most that there is memory to read. Split it.",
+         readable_bytes(most));
+  };
+  if (knows_its_size()) expect_within_limit(capacity());
   constexpr size_t kPiece = 1 << 16;
   const int64_t start = position_;
   std::string rest;
-  do {
+  for (bool more = true; more; expect_within_limit(static_cast<double>(position_))) {
     rest.resize(rest.size() + kPiece);
-  } while (read(rest.data() + rest.size() - kPiece, kPiece));
+    more = read(rest.data() + rest.size() - kPiece, kPiece);
+  }
   rest.resize(position_ - start);
   return rest;
 }

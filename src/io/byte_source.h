@@ -17,10 +17,13 @@ class ByteSource {
 
   /// The most that the whole file can yield, going by its size; unlimited for a pipe.
   double capacity() const;
+  /// Whether it is sure to yield that much.
+  bool knows_its_size() const;
   int64_t position() const { return position_; }
 
   bool read(void* out, size_t bytes);  ///< False if the file ends first.
-  std::string read_rest();
+  /// Throws kResourceExhausted if there is more than `most` in the whole file.
+  std::string read_rest(int64_t most);
 
  private:
   struct Close {

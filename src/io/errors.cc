@@ -27,16 +27,21 @@ void fail_to_read(int cause) {
   fail("it cannot be read: {}.", std::generic_category().message(cause));
 }
 
+Error::Code code_of_failed_write(int cause) {
+  if (cause == ENOENT || cause == ENOTDIR) return Error::Code::kNotFound;
+  const bool full = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
+  return full ? Error::Code::kResourceExhausted : Error::Code::kInvalidArgument;
+}
+
 void fail_to_write(int cause) {
   const std::string message = std::generic_category().message(cause);
-  if (cause == ENOENT || cause == ENOTDIR) {
-    fail(Error::Code::kNotFound, "its folder does not exist. Make that first.");
+  const Error::Code code = code_of_failed_write(cause);
+  if (code == Error::Code::kNotFound) fail(code, "its folder does not exist. Make that first.");
+  if (code == Error::Code::kResourceExhausted) {
+    fail(code, "there is no room for it ({}). Any earlier file of that name is as it was.",
+         message);
   }
-  if (cause == ENOSPC || cause == EDQUOT || cause == EFBIG) {
-    fail(Error::Code::kResourceExhausted,
-         "there is no room for it ({}). Any earlier file of that name is as it was.", message);
-  }
-  fail("{}.", message);
+  fail(code, "{}.", message);
 }
 
 std::string excerpt(std::string_view text) {

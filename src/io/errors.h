@@ -28,6 +28,7 @@ auto naming_file(std::string_view verb, const std::filesystem::path& path, const
 [[noreturn]] void fail_to_open(const std::filesystem::path& path, int cause);
 [[noreturn]] void fail_to_read(int cause);
 [[noreturn]] void fail_to_write(int cause);
+Error::Code code_of_failed_write(int cause);
 
 /// Text from a file, between quotes: shortened, and with its control characters escaped.
 std::string excerpt(std::string_view text);

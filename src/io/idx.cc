@@ -39,31 +39,41 @@ Tensor read_elements(ByteSource& source, const Shape& shape) {
     fail_damaged(fmt::format("it is truncated or corrupt: {}, more than the file holds", claim));
   }
 
-  if (promised > static_cast<double>(machine_memory())) {
-    fail(Error::Code::kResourceExhausted, "{}, but this machine has {}.", claim,
+  // Only reading tells how much a gzipped file or a pipe holds, so its pieces wait until all have
+  // arrived.
+  const bool waits = !source.knows_its_size();
+  const double needed = promised * sizeof(T) / sizeof(Stored) + (waits ? promised : 0);
+  if (needed > static_cast<double>(machine_memory())) {
+    fail(Error::Code::kResourceExhausted,
+         "{}. Reading it takes {:.15g}, but this machine or container has {}.", claim, needed,
          readable_bytes(machine_memory()));
   }
 
-  // Only reading tells how much a gzipped file or a pipe holds, so memory is taken as data arrives.
-  constexpr int64_t kPiece = 1 << 20;
   std::vector<std::vector<Stored>> pieces;
+  Tensor tensor;
+  int64_t done = 0;
+  const auto convert_pieces = [&] {
+    if (!tensor.has_value()) tensor = TensorAccess::uninitialized(kDTypeOf<T>, shape);
+    for (std::vector<Stored>& piece : pieces) {
+      std::ranges::transform(piece, &tensor.mutable_values<T>()[done], from_big_endian<Stored>);
+      done += std::ssize(piece);
+      piece = std::vector<Stored>();
+    }
+    pieces.clear();
+  };
+  constexpr int64_t kPiece = 1 << 20;
   for (int64_t left = shape.elements(); left > 0; left -= kPiece) {
     std::vector<Stored>& piece = pieces.emplace_back(std::min(left, kPiece));
     if (!source.read(piece.data(), piece.size() * sizeof(Stored))) {
       fail_damaged(fmt::format("it is truncated: {}, but has {}", claim, source.position()));
     }
+    if (!waits) convert_pieces();
   }
   // Reaching the end also makes zlib verify its checksum.
   if (char extra = 0; source.read(&extra, 1)) {
     fail_damaged(fmt::format("it is too long: {}, but more follow", claim));
   }
-
-  Tensor tensor = TensorAccess::uninitialized(kDTypeOf<T>, shape);
-  auto next = tensor.mutable_values<T>().begin();
-  for (std::vector<Stored>& piece : pieces) {
-    next = std::ranges::transform(piece, next, from_big_endian<Stored>).out;
-    piece = std::vector<Stored>();
-  }
+  convert_pieces();
   return tensor;
 }
 

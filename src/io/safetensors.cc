@@ -42,16 +42,52 @@ struct SafetensorsHeader {
   Metadata metadata;
 };
 
-json parse_entries(std::string_view text) {
-  size_t names = 0;
-  const auto watch = [&](int depth, json::parse_event_t event, const json& /*parsed*/) {
-    if (depth > 8) fail_damaged("it is corrupt: its header is nested too deeply");
-    names += depth == 1 && event == json::parse_event_t::key ? 1 : 0;
+// Counts the outermost names, and bounds the nesting. The parser's callback could do both, but
+// with one it takes quadratic time.
+class HeaderOutline final : public json::json_sax_t {
+ public:
+  size_t names() const { return names_; }
+
+  bool key(std::string&) override {
+    names_ += depth_ == 1 ? 1 : 0;
     return true;
-  };
-  json entries = json::parse(text, watch, /*allow_exceptions=*/false);
-  if (!entries.is_object()) fail_damaged("it is corrupt: its header is not valid JSON");
-  if (entries.size() != names) fail_damaged("it is corrupt: its header has a name twice");
+  }
+  bool start_object(size_t) override { return open(); }
+  bool start_array(size_t) override { return open(); }
+  bool end_object() override { return close(); }
+  bool end_array() override { return close(); }
+  bool null() override { return true; }
+  bool boolean(bool) override { return true; }
+  bool number_integer(int64_t) override { return true; }
+  bool number_unsigned(uint64_t) override { return true; }
+  bool number_float(double, const std::string&) override { return true; }
+  bool string(std::string&) override { return true; }
+  bool binary(binary_t&) override { return true; }
+  bool parse_error(size_t, const std::string&, const json::exception&) override { return false; }
+
+ private:
+  bool open() {
+    constexpr int kDeepest = 8;
+    if (++depth_ > kDeepest) fail_damaged("it is corrupt: its header is nested too deeply");
+    return true;
+  }
+  bool close() {
+    --depth_;
+    return true;
+  }
+
+  int depth_ = 0;
+  size_t names_ = 0;
+};
+
+// `text` starts with a brace.
+json parse_entries(std::string_view text) {
+  HeaderOutline outline;
+  if (!json::sax_parse(text, &outline)) {
+    fail_damaged("it is corrupt: its header is not valid JSON");
+  }
+  json entries = json::parse(text);
+  if (entries.size() != outline.names()) fail_damaged("it is corrupt: its header has a name twice");
   return entries;
 }
 

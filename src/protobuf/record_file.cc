@@ -9,7 +9,7 @@
 #include <string>
 #include <system_error>
 
-#include "tensor/fail.h"
+#include "io/errors.h"
 
 namespace ebb {
 namespace {
@@ -43,9 +43,8 @@ std::string with_crc(std::string_view bytes) {
 }  // namespace
 
 void fail_to_write(const std::filesystem::path& path, int error) {
-  const bool full = error == ENOSPC || error == EDQUOT || error == EFBIG;
-  fail(full ? Error::Code::kResourceExhausted : Error::Code::kInvalidArgument,
-       "Cannot write to \"{}\": {}.", path.string(), std::generic_category().message(error));
+  fail(io::code_of_failed_write(error), "Cannot write to \"{}\": {}.", path.string(),
+       std::generic_category().message(error));
 }
 
 std::unique_ptr<RecordFile> RecordFile::create(const std::filesystem::path& path) {

@@ -22,7 +22,7 @@ using Block = std::unique_ptr<std::byte[], FreeBlock>;
 /// Uninitialised and aligned to kAlignment. Throws kResourceExhausted.
 Block allocate(int64_t bytes);
 
-/// The machine's physical memory, in bytes.
+/// The machine's physical memory or, if less, its container's limit, in bytes.
 int64_t machine_memory();
 
 }  // namespace ebb

@@ -2,7 +2,9 @@
 
 #include <random>
 
+#include "io/byte_source.h"
 #include "io/folder.h"
+#include "tensor/memory.h"
 
 namespace ebb::test {
 namespace {
@@ -253,6 +255,21 @@ TEST_F(CsvFile, TakesItsOtherOptions) {
   EXPECT_TRUE(refused("a\n", {"separator"}, {.separator = '"'}));
   EXPECT_TRUE(refused("a\n", {"decimal"}, {.decimal = ';'}));
   EXPECT_TRUE(refused("a\n", {"header_rows is -1"}, {.header_rows = -1}));
+}
+
+TEST_F(CsvFile, IsRefusedIfItWouldFillTheMemory) {
+  const fs::path sparse = file_of("1,2\n");
+  fs::resize_file(sparse, machine_memory() / 2);
+  EXPECT_TRUE(refuses([&] { read_csv(sparse); }, {sparse.string(), "there is memory to read"},
+                      Code::kResourceExhausted));
+
+  // Only reading tells how large a gzipped one is.
+  gzFile file = gzopen((folder / "a.gz").c_str(), "wb");
+  for (int i = 0; i < 1 << 16; ++i) gzputs(file, "1,2\n");
+  gzclose(file);
+  EXPECT_EQ(io::ByteSource(folder / "a.gz").read_rest(1 << 18).size(), 1U << 18);
+  EXPECT_TRUE(refuses([&] { io::ByteSource(folder / "a.gz").read_rest(1 << 17); },
+                      {"over 128.0 KiB"}, Code::kResourceExhausted));
 }
 
 TEST_F(CsvFile, ReadsAGzippedOne) {

@@ -44,6 +44,7 @@ TEST_F(Idx, ReadsALongFileThatCompressesWell) {
   values.back() = 9;
   const std::string bytes = "\0\0\x08\x01\0\x40\0\x01"s + std::string(values.begin(), values.end());
   EXPECT_TRUE(read_idx(file_of(gzipped(bytes))).to_vector<uint8_t>() == values);
+  EXPECT_TRUE(read_idx(file_of(bytes)).to_vector<uint8_t>() == values);
 }
 
 TEST_F(Idx, RefusesEveryTruncation) {

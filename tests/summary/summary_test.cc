@@ -193,7 +193,8 @@ TEST_F(Summaries, RefuseMistakes) {
   EXPECT_TRUE(refuses([&] { log.histogram("x", std::string("1"), 0); }, {"strings"}));
   EXPECT_TRUE(refuses([&] { log.histogram("x", 1, 0, 0); }, {"buckets", "not 0"}));
   EXPECT_TRUE(refuses([&] { SummaryWriter(folder, {.resume_at = -1}); }, {"resume_at", "-1"}));
-  EXPECT_TRUE(refuses([&] { SummaryWriter(log.path() / "x"); }, {log.path().string()}));
+  EXPECT_TRUE(refuses([&] { SummaryWriter(log.path() / "x"); }, {log.path().string()},
+                      Error::Code::kNotFound));
   EXPECT_TRUE(refuses([&] { SummaryWriter(""); }, {"empty"}));
   EXPECT_EQ(events_in(log.path()).size(), 1);
 }

@@ -6,6 +6,7 @@
 #include "io/errors.h"
 #include "io/text.h"
 #include "tensor/float_mode.h"
+#include "tensor/memory.h"
 
 namespace ebb {
 namespace {
@@ -48,7 +49,9 @@ Table parse_csv(std::string_view text, const CsvOptions& options) {
 Table read_csv(const std::filesystem::path& path, const CsvOptions& options) {
   return io::naming_file("read", path, [&] {
     check_csv_options(options);
-    const std::string text = io::decode_text(io::ByteSource(path).read_rest(), options.encoding);
+    const int64_t most = machine_memory() / 4;  // Its cells and columns take several times more.
+    const std::string text =
+        io::decode_text(io::ByteSource(path).read_rest(most), options.encoding);
     return parse_csv(text, options);
   });
 }

@@ -4,6 +4,8 @@
 #include <climits>
 #include <cstdlib>
 
+#include "graph_def/encoding.h"
+
 namespace ebb::c_api {
 namespace {
 
@@ -41,7 +43,7 @@ OwnedBuffer serialized(const google::protobuf::MessageLite& message) {
 void parse(const void* bytes, size_t length, std::string_view what,
            google::protobuf::MessageLite& message) {
   expect_within_limit(length, what);
-  if (message.ParseFromArray(given_bytes(bytes, length, what).data(), length)) return;
+  if (graph_def::try_parse(given_bytes(bytes, length, what), message)) return;
   refuse(TF_INVALID_ARGUMENT,
          "Cannot read a binary {} of length {}: it is truncated, corrupt or something else.", what,
          length);

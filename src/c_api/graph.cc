@@ -113,6 +113,7 @@ void NodeTable::convert(TF_Operation& oper, const graph_def::DataTypes& types_as
 void NodeTable::add(Operations added, const TypesByName& types_as_used,
                     const std::function<void()>& last_check) {
   for (const auto& oper : added) {
+    graph_def::expect_utf8_names(oper->def);
     if (const TF_Operation* other = find(oper->def.name())) {
       refuse(TF_INVALID_ARGUMENT, "{}: the graph already has {}.", oper->label(), other->label());
     }

@@ -1,36 +1,21 @@
 #include "graph_def/encoding.h"
 
 #include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
-#include <google/protobuf/text_format.h>
+#if GOOGLE_PROTOBUF_VERSION < 4022000
+#include <google/protobuf/stubs/logging.h>
+#endif
 
 #include <algorithm>
 #include <climits>
 
 #include "tensor/fail.h"
+#include "tensor/printable.h"
 
 namespace ebb::graph_def {
 namespace {
 
 namespace pb = google::protobuf;
-
-// It also keeps the parser from logging.
-class FirstTextError : public pb::io::ErrorCollector {
- public:
-#if GOOGLE_PROTOBUF_VERSION >= 4022000
-  void RecordError(int line, int column, absl::string_view message) override {
-#else
-  void AddError(int line, int column, const std::string& message) override {
-#endif
-    if (!text_.empty()) return;
-    text_ = fmt::format("line {}, column {}: {}", line + 1, column + 1, std::string(message));
-  }
-  const std::string& text() const { return text_; }
-
- private:
-  std::string text_;
-};
 
 // The library would print a complaint about a name that is not UTF-8. From release 22 on, only the
 // program can stop that, through Abseil.
@@ -40,19 +25,46 @@ struct [[maybe_unused]] NoLogging {
 #endif
 };
 
-int checked_size(std::string_view content, std::string_view source) {
-  if (content.size() > INT_MAX) {
-    fail(Error::Code::kDataLoss, "{} is not a GraphDef: those have at most 2 GiB.", source);
+void for_each_name(const pb::Map<std::string, proto::AttrValue>& attrs, const auto& visit) {
+  const auto visit_function = [&](const proto::NameAttrList& function) {
+    visit(function.name());
+    for_each_name(function.attr(), visit);
+  };
+  for (const auto& [name, value] : attrs) {
+    visit(name);
+    visit(value.placeholder());
+    if (value.has_func()) visit_function(value.func());
+    std::ranges::for_each(value.list().func(), visit_function);
   }
-  return static_cast<int>(content.size());
 }
 
 }  // namespace
 
-proto::GraphDef parse_binary(std::string_view bytes, std::string_view source) {
+void expect_utf8_names(const proto::NodeDef& node) {
+  const auto expect = [&](const std::string& name) {
+    if (is_utf8(name)) return;
+    fail(R"({} "{}": the name "{}" is not UTF-8, as all in a GraphDef must be.)",
+         printable(node.op()), printable(node.name()), printable(name));
+  };
+  for (const std::string* name : {&node.name(), &node.op(), &node.device()}) expect(*name);
+  for_each_name(node.attr(), expect);
+}
+
+void expect_readable_size(std::string_view content, std::string_view source) {
+  if (content.size() > INT_MAX) {
+    fail(Error::Code::kDataLoss, "{} is not a GraphDef: those have at most 2 GiB.", source);
+  }
+}
+
+bool try_parse(std::string_view bytes, pb::MessageLite& message) {
   const NoLogging quiet;
+  return message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
+}
+
+proto::GraphDef parse_binary(std::string_view bytes, std::string_view source) {
+  expect_readable_size(bytes, source);
   proto::GraphDef graph;
-  if (!graph.ParseFromArray(bytes.data(), checked_size(bytes, source))) {
+  if (!try_parse(bytes, graph)) {
     fail(Error::Code::kDataLoss,
          "{} is truncated, or is not a GraphDef: its {} bytes do not parse as one.", source,
          bytes.size());
@@ -60,33 +72,7 @@ proto::GraphDef parse_binary(std::string_view bytes, std::string_view source) {
   return graph;
 }
 
-proto::GraphDef parse_text(std::string_view text, std::string_view source) {
-  constexpr int kDeepest = 100;
-  FirstTextError error;
-  pb::TextFormat::Parser parser;
-  parser.AllowUnknownField(true);
-  parser.SetRecursionLimit(kDeepest);
-  parser.RecordErrorsTo(&error);
-  pb::io::ArrayInputStream stream(text.data(), checked_size(text, source));
-  proto::GraphDef graph;
-  if (!parser.Parse(&stream, &graph)) {
-    fail(Error::Code::kDataLoss, "{} is truncated, or is not a GraphDef: {}", source, error.text());
-  }
-  // Only the binary parser checks this, so the graph could be written but not read back.
-  const NoLogging quiet;
-  if (!graph.ParseFromString(to_binary(graph))) {
-    fail(Error::Code::kDataLoss, "{} is not a GraphDef: one of its names is not UTF-8.", source);
-  }
-  return graph;
-}
-
-// In binary, the tag of a node's op, of the library and of the versions' fields are all controls.
-bool is_text(std::string_view content) {
-  return std::ranges::none_of(
-      content, [](unsigned char c) { return c < ' ' && c != '\t' && c != '\n' && c != '\r'; });
-}
-
-std::string to_binary(const pb::Message& message) {
+std::string to_binary(const pb::MessageLite& message) {
   const size_t size = message.ByteSizeLong();
   if (size > INT_MAX) {
     fail(Error::Code::kResourceExhausted, "A GraphDef holds at most 2 GiB, but this needs {}.",
@@ -101,14 +87,6 @@ std::string to_binary(const pb::Message& message) {
     message.SerializeWithCachedSizes(&coded);
   }
   return bytes;
-}
-
-std::string to_text(const pb::Message& message) {
-  std::string text;
-  if (!pb::TextFormat::PrintToString(message, &text) || text.size() > INT_MAX) {
-    fail(Error::Code::kResourceExhausted, "A GraphDef holds at most 2 GiB, also as text.");
-  }
-  return text;
 }
 
 }  // namespace ebb::graph_def

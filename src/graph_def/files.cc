@@ -4,6 +4,7 @@
 #include "graph_def/encoding.h"
 #include "graph_def/exporter.h"
 #include "graph_def/importer.h"
+#include "graph_def/text_format.h"
 #include "io/errors.h"
 #include "io/input_file.h"
 #include "io/replace_file.h"

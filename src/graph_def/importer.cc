@@ -22,13 +22,21 @@ void Importer::add_functions(const proto::FunctionDefLibrary& library) {
     if (state_->functions.contains(name)) continue;
     state_->functions[name] = &(*state_->library.add_function() = *function);
   }
+  state_->allowance_left =
+      ImportState::kAllowance + static_cast<int64_t>(state_->library.ByteSizeLong());
 }
 
 const proto::FunctionDefLibrary& Importer::functions() const { return state_->library; }
 
 Imported Importer::add(const proto::NodeDef& node, const Outputs& inputs,
                        const std::vector<Operation>& controls, const DataTypes& types_as_used) {
-  return import_node(*state_, node, inputs, controls, types_as_used);
+  const int64_t allowance = state_->allowance_left;
+  try {
+    return import_node(*state_, node, inputs, controls, types_as_used);
+  } catch (const Error&) {
+    state_->allowance_left = allowance;
+    throw;
+  }
 }
 
 void Importer::add_graph(const proto::GraphDef& graph) {

@@ -31,7 +31,8 @@ class Importer {
   explicit Importer(const Graph& graph);
   ~Importer();
 
-  /// For the nodes that follow. Throws if a name already stands for a different function.
+  /// For the nodes that follow, which count as a new file toward the limit on a file's growth.
+  /// Throws if a name already stands for a different function.
   void add_functions(const proto::FunctionDefLibrary& library);
   const proto::FunctionDefLibrary& functions() const;
 

@@ -68,17 +68,6 @@ int64_t listed_count(const proto::TensorProto& tensor) {
                    tensor.half_val_size()});
 }
 
-// Repeating its last value, a message of a few bytes could fill the machine's memory.
-void check_repetition(const proto::TensorProto& tensor, DType dtype, const Shape& shape) {
-  constexpr int64_t kMostRepeatedBytes = 1 << 28;
-  const auto& strings = tensor.string_val();
-  const int64_t each = size_of(dtype) + (strings.empty() ? 0 : std::ssize(*strings.rbegin()));
-  if (shape.elements() - listed_count(tensor) <= kMostRepeatedBytes / each) return;
-  fail(Error::Code::kResourceExhausted,
-       "a tensor of {} lists {} values, and repeating the last would pass the limit of {}.",
-       ebb::type_name(dtype, shape), listed_count(tensor), readable_bytes(kMostRepeatedBytes));
-}
-
 // All the lengths, as varints, and then all the characters.
 void read_packed_strings(std::string_view content, std::span<std::string> strings) {
   std::vector<uint64_t> lengths(strings.size());
@@ -197,6 +186,22 @@ Shape to_shape(const proto::TensorShapeProto& shape) {
   return dims;
 }
 
+// Repeating its last value, a message of a few bytes could fill the machine's memory.
+int64_t repeated_bytes(const proto::TensorProto& tensor) {
+  constexpr int64_t kMostRepeatedBytes = 1 << 28;
+  const std::optional<DType> dtype = to_dtype(tensor.dtype());
+  if (!dtype || !tensor.tensor_content().empty()) return 0;
+  const Shape shape = to_shape(tensor.tensor_shape());
+  if (!shape.is_known()) return 0;
+  const auto& strings = tensor.string_val();
+  const int64_t each = size_of(*dtype) + (strings.empty() ? 0 : std::ssize(*strings.rbegin()));
+  const int64_t repeats = std::max<int64_t>(shape.elements() - listed_count(tensor), 0);
+  if (repeats <= kMostRepeatedBytes / each) return repeats * each;
+  fail(Error::Code::kResourceExhausted,
+       "a tensor of {} lists {} values, and repeating the last would pass the limit of {}.",
+       ebb::type_name(*dtype, shape), listed_count(tensor), readable_bytes(kMostRepeatedBytes));
+}
+
 Tensor to_tensor(const proto::TensorProto& tensor) {
   const std::optional<DType> dtype = to_dtype(tensor.dtype());
   if (!dtype) fail(Error::Code::kUnimplemented, "Ebb has no {}.", type_name(tensor.dtype()));
@@ -207,7 +212,7 @@ Tensor to_tensor(const proto::TensorProto& tensor) {
     fail("a tensor of {} has only {} bytes of content.", ebb::type_name(*dtype, shape),
          content.size());
   }
-  if (content.empty()) check_repetition(tensor, *dtype, shape);
+  repeated_bytes(tensor);  // It throws if they are too many.
   Tensor result = Tensor::zeros(*dtype, shape);
   if (!content.empty()) {
     read_content(content, result);

@@ -18,6 +18,8 @@ std::string type_name(proto::DataType type);  ///< "DT_INT8"
 /// Empty unless a Tensor can hold it.
 std::optional<DType> to_dtype(proto::DataType type);
 Shape to_shape(const proto::TensorShapeProto& shape);
+/// How much of the tensor only repeats its last value. Throws kResourceExhausted past 256 MiB.
+int64_t repeated_bytes(const proto::TensorProto& tensor);
 /// Throws kUnimplemented for a dtype that Ebb lacks, and kInvalidArgument if it is malformed.
 Tensor to_tensor(const proto::TensorProto& tensor);
 /// The one value of all the elements, if the message gives them that way.

@@ -45,6 +45,30 @@ TEST_F(CApi, KeepsTheMistakeOfASetterForTheFinish) {
   EXPECT_THAT(status, FailedWith(TF_INVALID_ARGUMENT, "is -2"));
 }
 
+TEST_F(CApi, QuietlyRefusesNamesThatAGraphDefCannotHold) {
+  const auto is_not_utf8 = FailedWith(TF_INVALID_ARGUMENT, R"("_\xff" is not UTF-8)");
+  testing::internal::CaptureStderr();
+  TF_OperationDescription* description = start("NoOp", "a");
+  TF_SetAttrInt(description, "_\xFF", 1);
+  finish(description);
+  EXPECT_THAT(status, is_not_utf8);
+
+  description = start("NoOp", "a");
+  TF_SetAttrFuncName(description, "_f", "_\xFF", 2);
+  finish(description);
+  EXPECT_THAT(status, is_not_utf8);
+
+  description = start("NoOp", "a");
+  TF_SetDevice(description, "_\xFF");
+  finish(description);
+  EXPECT_THAT(status, is_not_utf8);
+
+  import("\x0A\x03\x0A\x01\xFF");  // node { name: "\377" }
+  EXPECT_THAT(status, FailedWith(TF_INVALID_ARGUMENT, "Cannot read a binary"));
+  EXPECT_EQ(operation_count(), 0);
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
+}
+
 TEST_F(CApi, MakesNoTensorOfAnImpossibleSize) {
   const int64_t negative[] = {2, -1}, huge[] = {INT64_MAX / 2, 8};
   EXPECT_EQ(TF_AllocateTensor(TF_FLOAT, negative, 2, 64), nullptr);

@@ -7,6 +7,7 @@
 #include "fuzz/runs.h"
 #include "fuzz/target.h"
 #include "graph_def/encoding.h"
+#include "graph_def/text_format.h"
 
 namespace ebb::fuzz {
 namespace {
@@ -76,7 +77,7 @@ Inputs graph_def_seeds() {
       if (part.ByteSizeLong() > kLargest) continue;
       seeds.push_back(graph_def::to_binary(part));
       // In text, a number or a name can change its length.
-      std::string text = part.ShortDebugString();
+      std::string text = graph_def::to_text(part);
       if (text.size() <= kLargest) seeds.push_back(std::move(text));
     }
   }

@@ -63,10 +63,33 @@ TEST(ElementShapes, AreRefusedPastTheLargestRank) {
 }
 
 TEST(Names, ThatAreNotUtf8AreRefusedInText) {
-  for (const std::string fields : {"name: 'a\\377' op: 'NoOp'", "name: 'a' op: 'Op\\377'",
-                                   "name: 'a' op: 'NoOp' attr { key: '_\\377' value { i: 1 } }"}) {
-    EXPECT_TRUE(refuses([&] { read_content("node { " + fields + " }"); }, {"is not UTF-8"},
-                        Error::Code::kDataLoss));
+  const std::string node = "name: 'a' op: 'NoOp' ";
+  for (const std::string& fields : std::vector<std::string>{
+           "name: 'b\\377' op: 'NoOp'", "name: 'a' op: 'b\\377'", node + "input: 'b\\377'",
+           node + "device: 'b\\377'", node + "attr { key: 'b\\377' value { i: 1 } }",
+           node + "attr { key: '_f' value { list { func { name: 'b\\377' } } } }"}) {
+    EXPECT_TRUE(refuses([&] { read_content("node { " + fields + " }"); },
+                        {R"(the name "b\xff" is not UTF-8)"}, Error::Code::kDataLoss));
+  }
+  const std::string library = "library { function { signature { name: 'b\\377' } } }";
+  EXPECT_TRUE(refuses([&] { read_content("node { " + node + "} " + library); }, {"is not UTF-8"},
+                      Error::Code::kDataLoss));
+}
+
+// The edges of the well-formed sequences, from table 3-7 of the Unicode Standard.
+TEST(Names, AreWrittenOnlyIfTheyCanBeReadBack) {
+  const auto with_attr = [](const std::string& name) {
+    const Graph g;
+    g.add("NoOp", {}, {{name, int64_t{1}}}, "a");
+    return g;
+  };
+  for (const std::string name : {"_\x7F", "_\xC2\x80", "_\xE0\xA0\x80", "_\xED\x9F\xBF",
+                                 "_\xEF\xBF\xBF", "_\xF0\x90\x80\x80", "_\xF4\x8F\xBF\xBF"}) {
+    EXPECT_TRUE(read_back(with_attr(name)).operation("a").attrs().contains(name));
+  }
+  for (const std::string name : {"_\x80", "_\xC1\xBF", "_\xC2", "_\xE0\x9F\xBF", "_\xED\xA0\x80",
+                                 "_\xF0\x8F\xBF\xBF", "_\xF4\x90\x80\x80", "_\xFF"}) {
+    EXPECT_TRUE(refuses([&] { read_back(with_attr(name)); }, {"write", "\"a\"", "is not UTF-8"}));
   }
 }
 
@@ -89,6 +112,39 @@ TEST(Nesting, CallsGoSixtyFourDeep) {
   EXPECT_EQ(run(chain_of_calls(64)).item<float>(), -2);
   EXPECT_TRUE(
       refuses([&] { run(chain_of_calls(65)); }, {"over 64 deep"}, Error::Code::kUnimplemented));
+}
+
+// Each function calls the next twice. The last has an attribute that Ebb ignores, of 256 KiB.
+Graph tree_of_calls(int depth) {
+  std::string library;
+  for (int i = 0; i < depth; ++i) {
+    library += fmt::format(
+        "function {{ signature {{ name: 'F{0}' }} node_def {{ name: 'a' op: 'F{1}' }} "
+        "node_def {{ name: 'b' op: 'F{1}' }} }}\n",
+        i, i + 1);
+  }
+  library += fmt::format(
+      "function {{ signature {{ name: 'F{}' }} node_def {{ name: 'odd' op: 'Odd' }} "
+      "attr {{ key: 'text' value {{ s: '{}' }} }} }}",
+      depth, std::string(1 << 18, 'a'));
+  return read_content("node { name: 'y' op: 'F0' } library { " + library + "}");
+}
+
+TEST(Growth, ByCallsIsLimited) {
+  EXPECT_GT(tree_of_calls(6).operations().size(), 64U);
+  EXPECT_TRUE(refuses([] { tree_of_calls(40); }, {"\"y\"", "grows by over 1.0 GiB"},
+                      Error::Code::kResourceExhausted));
+}
+
+TEST(Growth, ByRepeatedValuesIsLimitedInAll) {
+  std::string tensors;
+  for (int i = 0; i < 5; ++i) {
+    tensors += "tensor { dtype: DT_FLOAT tensor_shape { dim { size: 60000000 } } float_val: 1 } ";
+  }
+  const std::string node =
+      "node { name: 'a' op: 'NoOp' attr { key: '_x' value { list { " + tensors + "} } } }";
+  EXPECT_TRUE(refuses([&] { read_content(node); }, {"\"a\"", "grows by over 1.0 GiB"},
+                      Error::Code::kResourceExhausted));
 }
 
 TEST(Nesting, OfMessagesIsRefusedBeforeTheStackRunsOut) {

@@ -38,8 +38,12 @@ if(EBB_INSTALL)
     add_package_step(use_deb pack ${CMAKE_CURRENT_SOURCE_DIR}/use_deb.sh ${scratch}/deb
                      "${CMAKE_CXX_COMPILER} ${CMAKE_CXX_FLAGS}")
   endif()
+  if(EBB_WITH_MPI)
+    add_package_step(run_mpi build ${scratch}/found/alone)
+  endif()
   if(EBB_WITH_PROTOBUF)
-    add_package_step(run_summary build ${scratch}/found/logger ${scratch}/events)
+    add_package_step(run_summary build ${scratch}/found/logger ${scratch}/events
+                     ${scratch}/found/liblogger_plugin.so)
     add_package_step(run_graph_def build ${scratch}/found/graph_file ${scratch}/graph.pb)
     add_package_step(find_without_protobuf install
                      ${configure_consumer} -B ${scratch}/core -DCMAKE_PREFIX_PATH=${scratch}/prefix

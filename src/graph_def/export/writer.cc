@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/opaque.h"
+#include "graph_def/encoding.h"
 #include "graph_def/marks.h"
 #include "graph_def/signatures.h"
 
@@ -168,6 +169,7 @@ Refs Writer::append(std::string_view type, const std::string& name, const Refs& 
   def.set_op(std::string(type));
   connect(def, fitting, controls);
   def.mutable_attr()->insert(attrs.begin(), attrs.end());
+  expect_utf8_names(def);
   DataTypes types;
   for (const Ref& input : fitting) types.push_back(input.type);
   infer_attrs(def, *signature, types);
@@ -220,6 +222,7 @@ Refs Writer::finish_as_given(proto::NodeDef node, const Refs& inputs, const Data
   node.set_name(take_name(node_->name));
   node.clear_input();
   connect(node, inputs, controls);
+  expect_utf8_names(node);
   written_.targets.emplace(node_, node.name());
 
   Refs refs;

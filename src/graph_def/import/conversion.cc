@@ -64,7 +64,9 @@ Outputs convert_custom_op(Conversion& c) {
   Attrs attrs;
   for (const auto& [name, value] : c.node().attr()) {
     if (name.starts_with('_')) continue;
-    if (std::optional<Attr> attr = to_attr(value)) attrs.emplace(name, std::move(*attr));
+    if (std::optional<Attr> attr = c.state().read_attr(value)) {
+      attrs.emplace(name, std::move(*attr));
+    }
   }
   const Operation op = c.graph().add(c.node().op(), c.inputs(), attrs);
   c.add_effect(op);
@@ -85,7 +87,7 @@ Attr Conversion::attr_like(const std::string& name, const Attr& like) const {
       like.index() >= std::variant_size_v<Attr> / 2) {
     return std::visit([]<class T>(const T& /*list*/) { return Attr(std::in_place_type<T>); }, like);
   }
-  std::optional<Attr> attr = to_attr(value);
+  std::optional<Attr> attr = state().read_attr(value);
   if (!attr && (value.has_type() || value.has_tensor())) {
     unsupported("Ebb has no {}.",
                 type_name(value.has_type() ? value.type() : value.tensor().dtype()));

@@ -22,7 +22,7 @@ const proto::FunctionDef& function_called(const Conversion& c, const proto::Name
 }
 
 // Its nodes, with the caller's attributes in the place of placeholders; empty if it has none.
-std::optional<NodeDefs> instantiated(const proto::FunctionDef& function,
+std::optional<NodeDefs> instantiated(ImportState& state, const proto::FunctionDef& function,
                                      const proto::NameAttrList& call) {
   if (function.signature().attr().empty()) return std::nullopt;
   proto::NodeDef caller;
@@ -33,6 +33,7 @@ std::optional<NodeDefs> instantiated(const proto::FunctionDef& function,
       if (!value.has_placeholder()) continue;
       const auto* given = find_attr(caller, &function.signature(), value.placeholder());
       if (given == nullptr) fail("the attribute \"{}\" is required.", value.placeholder());
+      state.spend(static_cast<int64_t>(given->ByteSizeLong()));
       value = *given;
     }
   }
@@ -73,7 +74,10 @@ Inlined inline_function(const Conversion& c, const proto::NameAttrList& call,
   }
   std::map<std::string, Output, std::less<>> arguments;
   for (int i = 0; i < std::ssize(given); ++i) arguments[signature.input_arg(i).name()] = given[i];
-  const std::optional<NodeDefs> copy = instantiated(function, call);
+  constexpr int64_t kBytesPerNode = 1024;  // In the graph, besides its attributes.
+  c.state().spend(static_cast<int64_t>(function.ByteSizeLong()) +
+                  function.node_def_size() * kBytesPerNode);
+  const std::optional<NodeDefs> copy = instantiated(c.state(), function, call);
   const NodeDefs& nodes = copy ? *copy : function.node_def();
   const ImportedNodes table(c.state(), nodes, std::move(arguments));
 

@@ -107,7 +107,7 @@ class NodeImport {
     } catch (const Error& error) {
       const bool excused = error.code() == Error::Code::kUnimplemented ||
                            state_.opaque_count > opaque_before || has_unusual_input();
-      if (!excused) throw;
+      if (!excused || state_.allowance_left < 0) throw;
       if (converter != nullptr) reason = error.what();
     }
     const Operation op = import_opaque(state_, node(), inputs_, types_as_used_, reason);
@@ -261,7 +261,7 @@ class NodeImport {
     for (const auto& [name, value] : given_.attr()) {
       if (!is_kept_attr(name) || name == kGradientAttr || named.find_attr(name) != nullptr)
         continue;
-      if (std::optional<Attr> attr = to_attr(value)) kept.emplace(name, std::move(*attr));
+      if (std::optional<Attr> attr = state_.read_attr(value)) kept.emplace(name, std::move(*attr));
     }
     named.attrs.insert(named.attrs.end(), kept.begin(), kept.end());
   }
@@ -304,6 +304,21 @@ std::string about_node(const proto::NodeDef& node, std::string_view message) {
 const proto::OpDef* ImportState::signature(std::string_view type) const {
   const auto function = functions.find(type);
   return function != functions.end() ? &function->second->signature() : find_signature(type);
+}
+
+void ImportState::spend(int64_t bytes) {
+  allowance_left -= bytes;
+  if (allowance_left >= 0) return;
+  fail(Error::Code::kResourceExhausted,
+       "by repeating values and calling functions, the GraphDef grows by over {}, which is the "
+       "limit.",
+       readable_bytes(kAllowance));
+}
+
+std::optional<Attr> ImportState::read_attr(const proto::AttrValue& value) {
+  if (value.has_tensor()) spend(repeated_bytes(value.tensor()));
+  for (const proto::TensorProto& tensor : value.list().tensor()) spend(repeated_bytes(tensor));
+  return to_attr(value);
 }
 
 Imported import_node(ImportState& state, const proto::NodeDef& node, const Outputs& inputs,

@@ -16,5 +16,6 @@ int main(int argc, char** argv) {
   for (int step = 0; step < 100; ++step) session.run(train);
   const ebb::Tensor learnt = session.run(slope);
   fmt::print("the slope is {}\n", learnt);
-  return std::abs(learnt.item<float>() - 3) < 1e-4 ? 0 : 1;
+  const bool sees_nan = session.run(is_nan(log(-slope))).item<bool>();  // Not with -ffast-math.
+  return std::abs(learnt.item<float>() - 3) < 1e-4 && sees_nan ? 0 : 1;
 }

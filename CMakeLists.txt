@@ -48,6 +48,11 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initial
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options(-Wno-restrict)  # It fires falsely on "text" + std::string.
 endif()
+# Such a project may have settings that Ebb cannot take on.
+add_compile_options(-fno-fast-math)
+if(BUILD_SHARED_LIBS)
+  set(CMAKE_CXX_VISIBILITY_PRESET default)
+endif()
 
 # Most compile time goes on templates that every file instantiates again, so the files of a folder
 # are compiled in batches. File-local names must therefore be distinct within their folder.

@@ -7,7 +7,7 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ebb TYPE INCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
 
 configure_file(ebb-config.cmake.in ebb-config.cmake @ONLY)
-write_basic_package_version_file(ebb-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(ebb-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/ebb-config.cmake
               ${CMAKE_CURRENT_BINARY_DIR}/ebb-config-version.cmake DESTINATION ${package_dir})
 

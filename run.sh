@@ -16,12 +16,12 @@ EOF
 
 root=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 build=$root/build
-build_packages=(g++ cmake ninja-build libcli11-dev libeigen3-dev libfmt-dev libhwy-dev
+build_packages=(g++ cmake make ninja-build libcli11-dev libeigen3-dev libfmt-dev libhwy-dev
   nlohmann-json3-dev zlib1g-dev)
 test_packages=(libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev)
 # For the optional libraries, finetune_gpt2 and a few tests. A build can leave those out.
-optional_packages=(graphviz libopenmpi-dev libpcre2-dev libprotobuf-dev openmpi-bin pkgconf
-  protobuf-compiler)
+optional_packages=(graphviz libopenmpi-dev libpcre2-dev libprotobuf-dev locales openmpi-bin
+  pkgconf protobuf-compiler)
 data_package=dataset-fashion-mnist
 
 say() { echo "run.sh: $*" >&2; }

@@ -1,10 +1,12 @@
 // The program's locale, in C and in C++, changes nothing that Ebb reads or writes.
 #include <clocale>
+#include <cstdlib>
 #include <locale>
 #include <sstream>
 #include <vector>
 
 #include "guest/host.h"
+#include "run_command.h"
 
 namespace ebb::test {
 namespace {
@@ -61,7 +63,14 @@ TEST(Locale, OfCppChangesNothing) {
 
 TEST(Locale, OfCChangesNothing) {
   const std::vector<std::string> expected = texts_and_files();
-  if (std::setlocale(LC_ALL, "de_DE.UTF-8") == nullptr) GTEST_SKIP() << "It needs de_DE.UTF-8.";
+  const Scratch locales;
+  const Outcome made = run_command(
+      fmt::format("localedef -i de_DE -f ISO-8859-1 '{}'", (locales.path / "de_DE").string()));
+  if (made.status != 0) GTEST_SKIP() << "It needs the locales' sources: " << made.output;
+  setenv("LOCPATH", locales.path.c_str(), 1);
+  ASSERT_NE(std::setlocale(LC_ALL, "de_DE"), nullptr);
+  unsetenv("LOCPATH");
+  ASSERT_STREQ(std::localeconv()->decimal_point, ",");
   EXPECT_TRUE(texts_and_files() == expected);
   std::setlocale(LC_ALL, "C");
 }

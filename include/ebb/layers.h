@@ -48,7 +48,9 @@ struct Conv2d {
   std::string name;
   Variable weight;               ///< [height, width, in, out]
   std::optional<Variable> bias;  ///< [out]
-  ConvOptions conv;
+
+ private:
+  ConvOptions conv_;
 };
 
 struct EmbeddingOptions {
@@ -79,7 +81,9 @@ struct LayerNorm {
 
   std::string name;
   Variable gain, bias;  ///< [width]
-  double epsilon;
+
+ private:
+  double epsilon_;
 };
 
 // ---- What differs between training and evaluation -----------------------------------------------
@@ -114,8 +118,10 @@ struct BatchNorm {
   std::string name;
   Variable gain, bias;                    ///< [channels]
   Variable moving_mean, moving_variance;  ///< [channels], and not trainable.
-  double decay, epsilon;
-  Layout layout;
+
+ private:
+  double decay_, epsilon_;
+  Layout layout_;
 };
 
 // ---- Sequences ----------------------------------------------------------------------------------
@@ -176,12 +182,13 @@ struct MultiHeadAttention {
 
   std::string name;
   Dense query, key, value, output;
-  int64_t heads;
 
  private:
   struct Guard;
   MultiHeadAttention(const Guard& guard, int64_t width, int64_t head_count,
                      const LayerOptions& options);
+
+  int64_t heads_;
 };
 
 }  // namespace ebb

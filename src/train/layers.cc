@@ -37,7 +37,7 @@ Output Dense::operator()(const Output& x) const {
 
 Conv2d::Conv2d(const Graph& graph, const std::string& layer_name, int64_t in, int64_t out,
                Pair window, const ConvOptions& conv_options, const LayerOptions& options)
-    : conv(conv_options) {
+    : conv_(conv_options) {
   const train::LayerScope layer("Conv2d", graph, layer_name, options.dtype);
   name = layer.name();
   const Shape shape{layer.size("the window's height", window.height),
@@ -51,11 +51,11 @@ Output Conv2d::operator()(const Output& x) const {
   const train::LayerScope layer("Conv2d", name, weight);
   const int64_t in = weight.shape()[2];
   // conv2d() itself would take a multiple of the channels for groups.
-  const Output images = conv.layout == Layout::kNHWC
+  const Output images = conv_.layout == Layout::kNHWC
                             ? layer.input(x, {"[batch,height,width,{}]", in, 4, 4})
                             : layer.input(x, {"[batch,{},height,width]", in, 4, 4, 1});
-  const Output y = conv2d(images, weight, conv);
-  return bias ? bias_add(y, *bias, conv.layout) : y;
+  const Output y = conv2d(images, weight, conv_);
+  return bias ? bias_add(y, *bias, conv_.layout) : y;
 }
 
 Embedding::Embedding(const Graph& graph, const std::string& layer_name, int64_t rows, int64_t width,
@@ -96,7 +96,7 @@ MultiHeadAttention::MultiHeadAttention(const Guard& guard, int64_t width, int64_
       key(guard.graph(), "key", width, width, options),
       value(guard.graph(), "value", width, width, options),
       output(guard.graph(), "output", width, width, options),
-      heads(head_count) {}
+      heads_(head_count) {}
 
 Output MultiHeadAttention::operator()(const Output& x, const AttentionOptions& options) const {
   return cross(x, x, options);
@@ -105,7 +105,7 @@ Output MultiHeadAttention::operator()(const Output& x, const AttentionOptions& o
 Output MultiHeadAttention::cross(const Output& x, const Output& memory,
                                  const AttentionOptions& options) const {
   const train::LayerScope layer("MultiHeadAttention", name, query.weight);
-  const int64_t width = query.weight.shape()[0], depth = width / layer.size("heads", heads);
+  const int64_t width = query.weight.shape()[0], depth = width / heads_;
   const Output tokens = layer.input(x, {"[...,tokens,{}]", width, 2});
   const Output others = layer.input(memory, {"[...,tokens,{}]", width, 2});
   const int rank = tokens.shape().rank();
@@ -124,7 +124,7 @@ Output MultiHeadAttention::cross(const Output& x, const Output& memory,
     if (mask.rank() > 2 && mask.rank() <= rank) adjusted.mask = expand_dims(*options.mask, -3);
   }
   const auto by_head = [&](const Output& all) {
-    return swap_tokens_and_heads(train::reshape_ending(all, all, 1, {heads, depth}));
+    return swap_tokens_and_heads(train::reshape_ending(all, all, 1, {heads_, depth}));
   };
   const Output q = by_head(query(tokens)), k = by_head(key(others)), v = by_head(value(others));
   const Output mixed = swap_tokens_and_heads(attention(q, k, v, adjusted));

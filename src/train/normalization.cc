@@ -54,9 +54,9 @@ Output dropout(const Output& x, double rate, const Input& training) {
 
 LayerNorm::LayerNorm(const Graph& graph, const std::string& layer_name, int64_t width,
                      const LayerNormOptions& options)
-    : epsilon(options.epsilon) {
+    : epsilon_(options.epsilon) {
   const train::LayerScope layer("LayerNorm", graph, layer_name, options.dtype);
-  train::expect_non_negative(layer.who(), "epsilon", epsilon);
+  train::expect_non_negative(layer.who(), "epsilon", epsilon_);
   name = layer.name();
   gain = layer.filled("gain", layer.size("width", width), 1);
   bias = layer.filled("bias", width, 0);
@@ -64,15 +64,15 @@ LayerNorm::LayerNorm(const Graph& graph, const std::string& layer_name, int64_t 
 
 Output LayerNorm::operator()(const Output& x) const {
   const train::LayerScope layer("LayerNorm", name, gain);
-  return layer_norm(layer.input(x, {"[...,{}]", gain.shape()[0], 1}), gain, bias, epsilon);
+  return layer_norm(layer.input(x, {"[...,{}]", gain.shape()[0], 1}), gain, bias, epsilon_);
 }
 
 BatchNorm::BatchNorm(const Graph& graph, const std::string& layer_name, int64_t channels,
                      const BatchNormLayerOptions& options)
-    : decay(options.decay), epsilon(options.epsilon), layout(options.layout) {
+    : decay_(options.decay), epsilon_(options.epsilon), layout_(options.layout) {
   const train::LayerScope layer("BatchNorm", graph, layer_name, options.dtype);
-  train::expect_fraction(layer.who(), "decay", decay);
-  train::expect_non_negative(layer.who(), "epsilon", epsilon);
+  train::expect_fraction(layer.who(), "decay", decay_);
+  train::expect_non_negative(layer.who(), "epsilon", epsilon_);
   name = layer.name();
   gain = layer.filled("gain", layer.size("channels", channels), 1);
   bias = layer.filled("bias", channels, 0);
@@ -83,7 +83,7 @@ BatchNorm::BatchNorm(const Graph& graph, const std::string& layer_name, int64_t 
 Output BatchNorm::operator()(const Output& x, const Input& training) const {
   const train::LayerScope layer("BatchNorm", name, gain);
   const int64_t channels = gain.shape()[0];
-  const bool last = layout == Layout::kNHWC;
+  const bool last = layout_ == Layout::kNHWC;
   const Output batch = last ? layer.input(x, {"[batch,...,{}]", channels, 2})
                             : layer.input(x, {"[batch,{},...]", channels, 2, Shape::kMaxRank, 1});
   const TrainingFlag flag = training_flag(layer.who(), layer.graph(), training);
@@ -93,7 +93,7 @@ Output BatchNorm::operator()(const Output& x, const Input& training) const {
   column.resize(rank - 1, 1);
   const auto spread = [&](const Output& vector) { return last ? vector : reshape(vector, column); };
   const auto scaled = [&](const Output& centered, const Output& variance) {
-    return centered * spread(gain * rsqrt(variance + epsilon)) + spread(bias);
+    return centered * spread(gain * rsqrt(variance + epsilon_)) + spread(bias);
   };
   if (flag.fixed == false) return scaled(batch - spread(moving_mean), moving_variance);
 
@@ -110,8 +110,8 @@ Output BatchNorm::operator()(const Output& x, const Input& training) const {
   // The updates hang on the variance, since a backward pass needs that but may not need the result.
   const Output settled = [&] {
     const Scope after = layer.graph().control_dependencies(
-        {move_average(moving_mean, mean, decay, wanted),
-         move_average(moving_variance, unbiased, decay, wanted)});
+        {move_average(moving_mean, mean, decay_, wanted),
+         move_average(moving_variance, unbiased, decay_, wanted)});
     return identity(variance);
   }();
   // An empty batch has the variance NaN, which must not reach the gradient of the gain.

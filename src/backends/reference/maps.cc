@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "backends/reference/tensors.h"
+#include "ir/gamma.h"
 
 namespace ebb::reference {
 namespace {
@@ -17,11 +18,6 @@ using ir::Opcode;
 template <class T>
 T floored(T remainder, T b) {
   return remainder != 0 && (remainder < 0) != (b < 0) ? remainder + b : remainder;
-}
-
-double log_gamma(double x) {
-  int sign = 0;  // lgamma() would write it to a global variable.
-  return lgamma_r(x, &sign);
 }
 
 double sigmoid(double x) {
@@ -80,7 +76,7 @@ double on_floats(Opcode opcode, double a, double b) {
     case Opcode::kSigmoid: return sigmoid(a);
     case Opcode::kErf: return std::erf(a);
     case Opcode::kErfc: return std::erfc(a);
-    case Opcode::kLgamma: return log_gamma(a);
+    case Opcode::kLgamma: return ir::log_gamma(a);
     case Opcode::kDigamma: return digamma_derivative(0, a);
     case Opcode::kPolygamma: return digamma_derivative(a, b);
     default: fail_opcode(opcode, "floats");

@@ -1,6 +1,7 @@
 // All of Ebb, apart from "ebb/eigen.h" and the optional libraries' headers.
 //
-// What is in namespace ebb::detail is not part of the API, and may change in any release.
+// The API is what the installed headers declare outside ebb::detail. All else may change in any
+// release, even if a shared library exports it.
 // Beside `using namespace std`, write ebb::rank, ebb::identity and ebb::stack.
 #pragma once
 

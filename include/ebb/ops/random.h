@@ -1,7 +1,9 @@
 // Random tensors, in float32 or float64.
 //
-// Each draws anew in each run and once per run. A draw depends only on the session's seed, the
-// operation's name, and how many successful runs the operation has had.
+// Each draws once in each run, or in a loop, once in each iteration. A draw depends only on the
+// session's seed, the operation's name, how often it has drawn in successful runs, and the rank of
+// a job (see "ebb/distributed.h"). An eager graph numbers its draws in the order that they are
+// made.
 #pragma once
 
 #include "ebb/input.h"

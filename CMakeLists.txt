@@ -50,6 +50,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
 endif()
 # Such a project may have settings that Ebb cannot take on.
 add_compile_options(-fno-fast-math)
+if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")  # Its warning about that has had two names.
+  add_compile_options(-Wno-overriding-option -Wno-overriding-t-option -Wno-unknown-warning-option)
+endif()
 if(BUILD_SHARED_LIBS)
   set(CMAKE_CXX_VISIBILITY_PRESET default)
 endif()

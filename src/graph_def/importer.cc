@@ -2,6 +2,7 @@
 
 #include "graph/emit.h"
 #include "graph_def/encoding.h"
+#include "graph_def/import/node.h"
 #include "graph_def/import/nodes.h"
 #include "tensor/fail.h"
 

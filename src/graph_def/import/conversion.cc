@@ -14,9 +14,10 @@ namespace {
 const std::map<std::string_view, Converter>& converter_table() {
   static const auto* const kTable = [] {
     auto* table = new std::map<std::string_view, Converter>();
-    for (const auto family : {converters::arithmetic, converters::arrays, converters::derivatives,
-                              converters::functions, converters::images, converters::indexing,
-                              converters::lists, converters::updates, converters::variables}) {
+    for (const auto family :
+         {converters::arithmetic, converters::arrays, converters::derivatives, converters::calls,
+          converters::control_flow, converters::images, converters::indexing, converters::lists,
+          converters::updates, converters::variables}) {
       for (const Converter& converter : family()) table->emplace(converter.type, converter);
     }
     for (const OpDef* def : builtin_ops()) {

@@ -9,7 +9,7 @@
 #include "ebb/ops/array.h"
 #include "ebb/ops/math.h"
 #include "graph/attributes.h"
-#include "graph_def/import/nodes.h"
+#include "graph_def/import/state.h"
 #include "graph_def/signatures.h"
 #include "tensor/fail.h"
 
@@ -88,8 +88,9 @@ using Converters = std::vector<Converter>;
 namespace converters {
 Converters arithmetic();
 Converters arrays();
+Converters calls();
+Converters control_flow();
 Converters derivatives();
-Converters functions();
 Converters images();
 Converters indexing();
 Converters lists();

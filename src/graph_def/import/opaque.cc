@@ -6,6 +6,7 @@
 
 #include "graph_def/encoding.h"
 #include "graph_def/import/conversion.h"
+#include "graph_def/import/node.h"
 #include "graph_def/marks.h"
 
 namespace ebb::graph_def {

@@ -22,4 +22,7 @@ int MPI_Finalize() {
 }
 
 const char* __lsan_default_suppressions() { return "leak:libpmix\n"; }  // It has its own thread.
+
+// Otherwise the sanitizer guesses where a plug-in's thread-local storage lies, and can crash on it.
+extern "C" const char* __asan_default_options() { return "intercept_tls_get_addr=0"; }
 #endif
